@@ -111,10 +111,16 @@ class Wiring(ExitStack):
 
         set_hooks(home(), config, on)
 
-    def serve_operator(self, program: list[str]) -> None:
+    def serve_operator(self) -> None:
         from adapters.operator import Operator
+        from adapters.store.views import refuse_if_updated
 
-        Operator(program).run()
+        def open_app(config: "Config") -> "App":
+            refuse_if_updated()
+            return self.app(config)
+
+        refuse_if_updated()  # which notes the code as it is now
+        Operator(open_app, self.telegram).run()
 
     def serve_pages(self, port: int) -> None:
         from adapters.web.server import serve
@@ -143,9 +149,10 @@ class Wiring(ExitStack):
 
     def outside(self) -> list["Outside"]:
         from adapters.app.audit import erasure
+        from adapters.app.mcp import answering
         from adapters.engines.desk.following import follow
 
-        return [lambda app: erasure.keep_up(app, _wipe_mirror), follow]
+        return [lambda app: erasure.keep_up(app, _wipe_mirror), follow, answering.serve]
 
     def leading(self, config: "Config") -> list["Outside"]:
         from adapters.schedule import keep_time
@@ -162,9 +169,9 @@ class Wiring(ExitStack):
         await gateway.run(app)
 
     async def telegram(self, config: "Config", method: str, **parameters: object) -> Any:
-        from adapters.telegram import gateway
+        from adapters.telegram.client import call_once
 
-        return await gateway.call_once(config, method, **parameters)
+        return await call_once(config, method, **parameters)
 
     def daemon(self, plan: "Plan", manager: str | None) -> "Daemon":
         from adapters import daemon

@@ -4,12 +4,13 @@ import asyncio
 import os
 import shutil
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from adapters.app import health, instructions, sessions
+from adapters.app import config_file, health, instructions, sessions
 from adapters.app.app import App
 from adapters.app.config import ENGINES
-from adapters.app.home import service_runs
+from adapters.app.home import home, service_runs
 from domain.machine import MACHINES, Machines
 from domain.values import Refused
 
@@ -26,11 +27,23 @@ class Finding(NamedTuple):
 
 
 async def everything(app: App, call: Call) -> list[Finding]:
-    connection, *engines = await asyncio.gather(telegram(app, call), *(_engine(app, name) for name in ENGINES))
+    # What runs apart from this thread is started first.
+    log, engines, connection = await asyncio.gather(
+        asyncio.to_thread(_log, app), asyncio.gather(*(_engine(app, name) for name in ENGINES)), telegram(app, call)
+    )
     found = [each for some in engines for each in some]
     if not found:
         found = [Finding("engine", "fail", "None is installed.", app.engines.how_to_install())]
-    return [_config(app), *connection, *found, _log(app), _modes(app), _disk(app), *_service(app)]
+    return [_config(app), *connection, *found, log, _modes(app), _disk(app), *_service(app)]
+
+
+def unreadable(refusal: Exception) -> Finding:
+    """For a config or a log that does not open. The refusal names the next step."""
+    check = "config"
+    with suppress(Refused):
+        config_file.load(home())
+        check = "log"
+    return Finding(check, "fail", "It cannot be read, so nothing else was checked.", str(refusal))
 
 
 def _config(app: App) -> Finding:

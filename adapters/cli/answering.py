@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,17 +12,9 @@ from adapters.app.audit import wording
 from adapters.cli import looking
 from adapters.cli.looking import Limit
 from adapters.cli.screen import as_json, paint, show, table
-from adapters.cli.shell import Json, SessionId, cli, commit, with_app
-from domain.approval import Approval
-from domain.session import Session, approvals
-from domain.turn import TurnFinished
-from domain.values import Refused
+from adapters.cli.shell import Json, SessionId, cli, with_app
 from projections import desk
 from projections import sessions as listing
-
-if TYPE_CHECKING:
-    from adapters.app.app import App
-    from adapters.app.change import Change
 
 Request = Annotated[str | None, typer.Option(metavar="ID", help="The request that is meant, as `show` names it.")]
 
@@ -34,33 +26,12 @@ class Decision(StrEnum):
     reject = "reject"
 
 
-def _asks(session: Session, asked: Approval) -> str:
-    from adapters.app.notices.cards import request_text
-
-    if asked.action.kind != "question":
-        return "{}: {}".format(*request_text(asked.action, session.place))
-    question = asked.action.questions[len(asked.answers)]
-    return " / ".join((question.text, *(each.label for each in question.options)))
-
-
-def _facts(app: "App", listed: listing.Listed) -> dict[str, Any]:
-    session = app.load(Session, listed.id)
-    last = app.journal.log.event(desk.last_finish(app.views, listed.id) or 0)
-    return listed._asdict() | {
-        "created": wording.iso(listed.created),
-        "updated": wording.iso(listed.updated),
-        "answer": last.answer if isinstance(last, TurnFinished) else None,
-        "requests": [{"id": a.id, "kind": a.action.kind, "text": _asks(session, a)} for a in session.approvals],
-    }
-
-
 def _list(
     context: typer.Context, query: Callable[[Connection, None, int], list[listing.Listed]], limit: int, json: bool
 ) -> None:
-    async def look(app: "App") -> list[dict[str, Any]]:
-        return [_facts(app, each) for each in query(app.views, None, limit)]
+    from adapters.app import attending
 
-    found = with_app(context, look)
+    found = with_app(context, lambda app: attending.needing(app, query, limit))
     if json:
         show(map(as_json, found))
     elif found:
@@ -89,13 +60,7 @@ def waiting(context: typer.Context, limit: Limit = 20, json: Json = False) -> No
 @cli.command("show")
 def show_(context: typer.Context, session: SessionId, limit: Limit = 5, json: Json = False) -> None:
     """Show a session's latest turns, and what it asks."""
-    from adapters.app.history import history
-
-    async def look(app: "App") -> dict[str, Any]:
-        listed = listing.find(app.views, session)
-        turns = history(app, listed.id).exchanges[-limit:]
-        latest = [{"prompt": each.prompt.text, "answer": each.answer, "outcome": each.outcome} for each in turns]
-        return _facts(app, listed) | {"latest": latest}
+    from adapters.app import attending
 
     def lines(facts: dict[str, Any]) -> Iterator[str]:
         yield paint(" · ".join(facts[name] for name in ("title", "id", "engine", "folder", "state")), "bold")
@@ -105,7 +70,7 @@ def show_(context: typer.Context, session: SessionId, limit: Limit = 5, json: Js
         for request in facts["requests"]:
             yield paint(f"\nIt asks ({request['id']}):\n{request['text']}", "yellow")
 
-    facts = with_app(context, look)
+    facts = with_app(context, lambda app: attending.show(app, session, limit))
     show([as_json(facts)] if json else lines(facts))
 
 
@@ -117,13 +82,12 @@ def reply(
     json: Json = False,
 ) -> None:
     """Answer a session's question, or else give it its next prompt."""
-    from adapters.app.desk.replying import OUTCOMES, send
-    from adapters.app.processes import refuse_agents
+    from adapters.app import attending
+    from adapters.app.desk.replying import OUTCOMES
 
-    refuse_agents("reply")
     text = sys.stdin.read() if message == "-" else message
-    key, outcome, _ = with_app(context, lambda app: send(app, session, text))
-    print(as_json({"session": key, "outcome": outcome}) if json else OUTCOMES[outcome].format(key))
+    done = with_app(context, lambda app: attending.reply(app, session, text))
+    print(as_json(done) if json else OUTCOMES[done["outcome"]].format(done["session"]))
 
 
 @cli.command()
@@ -136,25 +100,8 @@ def approve(
     json: Json = False,
 ) -> None:
     """Allow once, or reject, what a session asks."""
-    from adapters.app import gate, machines
-    from adapters.app.processes import refuse_agents
+    from adapters.app import attending
 
-    refuse_agents("approve")
-
-    def work(change: "Change") -> dict[str, str]:
-        state = change.load(Session, listing.find(change.app.views, session).id)
-        if not state.approvals:
-            raise Refused("That session asks nothing now. `tapeline waiting` lists those that do.")
-        if not request and len(state.approvals) > 1:
-            raise Refused(f"It has several requests. `tapeline show {state.id}` lists them: name one with --request.")
-        asked = approvals.pending(state, request or state.approvals[0].id)
-        if asked.terminal and not machines.served(change.app, state.place):
-            raise Refused("Only the service can reach that terminal. Start it, or answer there.")
-        if asked.action.kind == "question" and decision is Decision.approve:
-            raise Refused(f"That is a question. Answer it with `tapeline reply {state.id} --message TEXT`.")
-        gate.settle(change, state.id, asked.id, "once" if decision is Decision.approve else "rejected", reason)
-        return {"session": state.id, "request": asked.id, "decision": decision.value, "text": _asks(state, asked)}
-
-    done = commit(context, work)
+    done = with_app(context, lambda app: attending.approve(app, session, decision.value, request, reason))
     said = "Allowed" if decision is Decision.approve else "Rejected"
     print(as_json(done) if json else paint(f"{said}. {done['text']}"))

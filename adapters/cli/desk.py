@@ -32,10 +32,6 @@ class Switch(StrEnum):
 Wish = Annotated[Switch, typer.Argument(case_sensitive=False)]
 
 
-def _program() -> list[str]:
-    return [os.path.abspath(sys.argv[0])]
-
-
 def _release_hooks() -> None:
     """Also those that wait for a service that is down."""
     from adapters.app.desk.lines import HOLD
@@ -115,7 +111,7 @@ def sync(context: typer.Context) -> None:
 @cli.command()
 def mcp(context: typer.Context) -> None:
     """Serve MCP on standard input and output, for an outside agent that you trust."""
-    plugs(context).serve_operator(_program())
+    plugs(context).serve_operator()
 
 
 def install_hermes(command: str, dry_run: bool) -> None:
@@ -125,7 +121,7 @@ def install_hermes(command: str, dry_run: bool) -> None:
         program = [os.path.expanduser(word) for word in shlex.split(command)] or ["hermes"]
     except ValueError as error:
         raise Refused(f"--hermes-command is not a whole command: {error}.") from None
-    words = [*program, "mcp", "add", "tapeline", "--command", *_program()]
+    words = [*program, "mcp", "add", "tapeline", "--command", os.path.abspath(sys.argv[0])]
     words += ["--env", f"TAPELINE_HOME={home()}", "--args", "mcp"]
     if dry_run:
         print(paint(f"Would run: {shlex.join(words)}"))

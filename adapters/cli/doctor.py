@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from adapters.app.home import home, service_pid
+from adapters.app.home import service_pid
 from adapters.cli.screen import as_json
 from adapters.cli.setting_up import telegram
 from adapters.cli.shell import Json, cli, plugs, with_app
@@ -15,20 +15,19 @@ from domain.values import Refused
 
 if TYPE_CHECKING:
     from adapters.app.app import App
-    from adapters.app.checkup import Finding
+    from adapters.app.checkup import Call, Finding
 
 
-def _report(context: typer.Context, json: bool, look: Callable[["App"], Awaitable[list["Finding"]]]) -> None:
-    from adapters.app import config_file
-    from adapters.app.checkup import Finding
+def _checked(context: typer.Context, look: Callable[["App", "Call"], Awaitable[list["Finding"]]]) -> list["Finding"]:
+    from adapters.app import checkup
 
-    check = "config"
     try:
-        config_file.load(home())
-        check = "log"
-        findings = with_app(context, look)
-    except Refused as refusal:  # its text names the next step
-        findings = [Finding(check, "fail", "It cannot be read, so nothing else was checked.", str(refusal))]
+        return with_app(context, lambda app: look(app, plugs(context).telegram))
+    except Refused as refusal:
+        return [checkup.unreadable(refusal)]
+
+
+def _report(findings: list["Finding"], json: bool) -> None:
     for each in findings:
         line = f"{each.status:4}  {each.check:9}  {each.detail}" + f"\n{'':17}Fix: {each.fix}" * bool(each.fix)
         print(as_json(each._asdict()) if json else printable(line))
@@ -40,7 +39,7 @@ def doctor(context: typer.Context, json: Json = False) -> None:
     """Check everything that Tapeline needs, and give the fix for each fault."""
     from adapters.app import checkup
 
-    _report(context, json, lambda app: checkup.everything(app, plugs(context).telegram))
+    _report(_checked(context, checkup.everything), json)
 
 
 @telegram.command()
@@ -48,7 +47,7 @@ def status(context: typer.Context, json: Json = False) -> None:
     """Check the token, the users and how updates arrive."""
     from adapters.app import checkup
 
-    _report(context, json, lambda app: checkup.telegram(app, plugs(context).telegram))
+    _report(_checked(context, checkup.telegram), json)
 
 
 @cli.command()

@@ -1,7 +1,5 @@
-"""The commands that serve engines: `tapeline opencode-settings`, and the hidden one behind each MCP call."""
+"""The commands that serve engines: `tapeline opencode-settings`, and the hidden one for MCP calls with no service."""
 
-import json
-import os
 import shlex
 import sys
 
@@ -21,7 +19,5 @@ def opencode_settings(context: typer.Context) -> None:
 def call_tool(context: typer.Context) -> None:
     """Carry out the call on standard input, if the policy has allowed it."""
     from adapters.app.mcp import tools
-    from adapters.app.processes import MARK
 
-    asked, launch = json.load(sys.stdin), os.environ.get(MARK, "")
-    print(with_app(context, lambda app: tools.call(app, asked["folder"], asked["tool"], asked["arguments"], launch)))
+    print(with_app(context, lambda app: tools.call(app, sys.stdin.buffer.read())))

@@ -37,9 +37,7 @@ def sessions(
     found = listing.latest(views, limit + 1) if all_ else listing.shelved(views, "active", None, limit + 1)
     shown = found[:limit]
     if json:
-        show(
-            as_json(s._asdict() | {"created": wording.iso(s.created), "updated": wording.iso(s.updated)}) for s in shown
-        )
+        show(as_json(wording.listed(each)) for each in shown)
     elif shown:
         rows = [(s.id, s.state, s.engine, wording.when(s.updated), s.folder, s.title) for s in shown]
         show(table([("id", "state", "engine", "updated", "folder", "title"), *rows]))

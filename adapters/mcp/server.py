@@ -1,6 +1,7 @@
 """Tapeline's tools over stdio. Every launch starts one, so it is a script that imports almost nothing.
 
-`server.py HOME FOLDER [TOOL...]` offers the named tools, or all. Each call is a short `tapeline call-tool` process.
+`server.py HOME FOLDER [TOOL...]` offers the named tools, or all. The service carries out each call. With none, a
+short `tapeline call-tool` process does.
 """
 
 import json
@@ -27,18 +28,40 @@ def reply(key: object, **outcome: object) -> None:
     sys.stdout.flush()
 
 
-def call(key: object, home: str, folder: str, given: dict[str, object]) -> None:
+def by_service(asked: bytes) -> tuple[str, bool]:
+    """The result, and whether it is an error."""
+    import socket
+
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect("tools.sock")
+        line.sendall(asked)
+        line.shutdown(socket.SHUT_WR)
+        text, failed = json.load(line.makefile("rb"))
+    return text, failed
+
+
+def by_command(asked: bytes, home: str) -> tuple[str, bool]:
     import subprocess
 
     done = subprocess.run(
         [sys.executable, "-P", "-c", "from adapters.wiring import main; main()", "call-tool"],
-        input=json.dumps({"tool": given.get("name"), "arguments": given.get("arguments") or {}, "folder": folder}),
+        input=asked.decode(),
         env=os.environ | {"TAPELINE_HOME": home, "PYTHONIOENCODING": "utf-8"},
         capture_output=True,
         encoding="utf-8",
     )
-    text = done.stderr[-2_000:] if done.returncode else done.stdout
-    reply(key, result={"content": [{"type": "text", "text": text.strip()}], "isError": bool(done.returncode)})
+    return done.stderr[-2_000:] if done.returncode else done.stdout, bool(done.returncode)
+
+
+def call(key: object, home: str, folder: str, given: dict[str, object]) -> None:
+    caller = {"folder": folder, "launch": os.environ.get("TAPELINE_LAUNCH", "")}
+    asked = json.dumps({"tool": given.get("name"), "arguments": given.get("arguments") or {}, **caller}).encode()
+    try:
+        os.chdir(home)  # a socket's whole path may be only about 100 bytes long
+        text, failed = by_service(asked)
+    except (OSError, ValueError):
+        text, failed = by_command(asked, home)
+    reply(key, result={"content": [{"type": "text", "text": text.strip()}], "isError": failed})
 
 
 def main(home: str, folder: str, *names: str) -> None:

@@ -13,6 +13,7 @@ import domain
 import projections
 from adapters.app.ports import Log
 from domain.event import Event
+from domain.values import Refused
 from projections.view import View
 
 BATCH = 10_000
@@ -65,6 +66,12 @@ def _folding(*, only_shown: bool = False) -> Folding:
 def fingerprint(package: str) -> str:
     """Changes with the package's source, so nobody has to remember to raise a version."""
     return sha256(b"".join(path.read_bytes() for path in sorted(Path(package).rglob("*.py")))).hexdigest()
+
+
+def refuse_if_updated() -> None:
+    """A program that outlasts an update would keep remaking the views of the newer ones, and they its."""
+    if fingerprint(folder := projections.__path__[0]) != fingerprint.__wrapped__(folder):
+        raise Refused("Tapeline was updated after this program began. Start the program again.")
 
 
 class SQLiteViews:

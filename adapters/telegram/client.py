@@ -21,8 +21,9 @@ from aiogram.types import BufferedInputFile
 
 from adapters.app.config import Config
 from adapters.app.logs import debug
-from adapters.telegram.errors import Doubtful, Flooded, Moved, Rejected, Unreachable
+from adapters.telegram.errors import Doubtful, Flooded, Moved, Rejected, TelegramError, Unreachable
 from domain.message import File
+from domain.values import Refused
 
 Json = dict[str, Any]
 NOT_CONNECTED = (
@@ -146,3 +147,13 @@ class Client:
         if isinstance(error, NOT_CONNECTED):
             return Unreachable(self._secrets.mask(f"Telegram cannot be reached: {error}"))
         return Doubtful(f"Telegram did not answer ({type(error).__name__}).")
+
+
+async def call_once(config: Config, method: str, **parameters: object) -> Any:
+    client = Client(config)
+    try:
+        return await client.call(method, **parameters)
+    except TelegramError as error:
+        raise Refused(str(error)) from None
+    finally:
+        await client.close()

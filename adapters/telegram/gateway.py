@@ -3,11 +3,9 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from adapters.app.app import App
 from adapters.app.commands import listed
-from adapters.app.config import Config
 from adapters.app.workers import for_each, persist
 from adapters.telegram.client import Client
 from adapters.telegram.errors import TelegramError
@@ -18,18 +16,7 @@ from adapters.telegram.outbox import Outbox
 from adapters.telegram.preview import Previews
 from domain import access
 from domain.access import ACCESS, Access
-from domain.values import Refused
 from projections import inbox, outbox, sessions
-
-
-async def call_once(config: Config, method: str, **parameters: object) -> Any:
-    client = Client(config)
-    try:
-        return await client.call(method, **parameters)
-    except TelegramError as error:
-        raise Refused(str(error)) from None
-    finally:
-        await client.close()
 
 
 async def run(app: App) -> None:

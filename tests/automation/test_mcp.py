@@ -87,6 +87,34 @@ async def test_each_engine_calls_an_own_tool_and_the_memory_server_also_after_a_
     assert "Digest" in listed and "The service runs" in health
 
 
+async def test_the_service_carries_out_a_call_and_without_one_a_command_does(stage):
+    # Python runs this at each start, but for the server's own, which is isolated.
+    (stage.home / "sitecustomize.py").write_text(
+        f"import sys\nif 'call-tool' in sys.orig_argv: open({str(started := stage.home / 'started')!r}, 'w').close()"
+    )
+    stage.env["PYTHONPATH"] = str(stage.home)
+    await stage.start()
+    said = await results(stage, own(stage, "health"), own(stage, "notify", text=""))
+    assert "The service runs" in said[0] and "Give a text" in said[1] and not started.exists()
+    stage.kill()
+    script = stage.model.script(own(stage, "health"), Say("ALONE"))
+    assert "ALONE" in (await stage.cli("run", script.cue)).out
+    assert "is not running" in script.results[0] and started.exists()
+
+
+async def test_a_call_that_the_service_drops_is_still_done_once(chat):
+    async def drop(reader, writer):
+        dropped.append(await reader.read())
+        writer.close()
+
+    dropped = []
+    await command(chat, "/ping", "Pong")
+    async with await asyncio.start_unix_server(drop, chat.state / "tools.sock"):
+        assert await results(chat, own(chat, "notify", text="JUST ONCE")) == ["Sent."]
+    assert "done already" in (await chat.cli("call-tool", input=dropped[0].decode())).err
+    assert len([each for each in chat.api.messages.values() if each.text == "JUST ONCE"]) == 1
+
+
 async def test_the_own_tools_keep_to_their_limits(chat, site):
     await turn(chat, "pelican")
     await command(chat, "/cron add daily 09:00 Loose: Do anything", "mode auto")

@@ -1,10 +1,12 @@
 """Tapeline as other programs drive it: `mcp`, `follow`, and the commands beneath them."""
 
 import json
+import shutil
 
 from mcp import Client, StdioServerParameters
 
 from tests.rig import TAPELINE, Call, Say, Shell
+from tests.rig.agents import ROOT
 
 
 async def test_the_official_client_drives_the_server(stage):
@@ -61,6 +63,33 @@ async def test_an_agent_of_tapelines_cannot_give_itself_more(chat):
     async with Client(marked) as client:
         refused = await client.call_tool("approve", {"id": key, "decision": "approve"})
         assert refused.is_error and "may not approve" in refused.content[0].text
+        refused = await client.call_tool("reply", {"id": key, "message": "yes"})
+        assert refused.is_error and "may not reply" in refused.content[0].text
+
+
+async def test_each_call_meets_what_a_new_command_would(stage):
+    shutil.copytree(ROOT / "projections", stage.home / "code/projections")
+    stage.env["PYTHONPATH"] = str(stage.home / "code")
+    key, config = (await stage.cli("new", "Pelican")).out.strip(), stage.state / "config.toml"
+    async with Client(StdioServerParameters(command=TAPELINE, args=["mcp"], env=stage.env)) as client:
+
+        async def said(tool, **given):
+            return str((await client.call_tool(tool, given)).content)
+
+        listed = (await client.call_tool("threads", {})).structured_content["result"]
+        assert listed == (await stage.cli("threads", "--json")).lines and "Pelican" in await said("show", id=key)
+        assert "greater than or equal to 1" in await said("show", id=key, limit=0)
+        await stage.cli("forget", key, "--yes")
+        assert "Pelican" not in (shown := await said("show", id=key)) and "forgotten" in shown
+
+        sound = config.read_text()
+        config.write_text("engine = ")
+        assert "not valid TOML" in await said("inbox") and '"check":"config"' in await said("doctor")
+        config.write_text(sound)
+        assert key in await said("threads")
+
+        (stage.home / "code/projections/__init__.py").write_text('"""Newer."""')
+        assert "Tapeline was updated" in await said("threads")
 
 
 async def test_reply_answers_a_question_and_approve_rejects_with_a_reason(stage):

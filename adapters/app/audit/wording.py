@@ -7,6 +7,7 @@ from adapters.app.ports import Log, Verification
 from domain.approval import ApprovalDecided
 from domain.event import Event
 from projections.search import text_of
+from projections.sessions import Listed
 from projections.usage import Used
 
 DECISIONS = {
@@ -16,6 +17,10 @@ DECISIONS = {
     "rule": "allowed",
     "barred": "rejected",
 }
+
+
+def listed(session: Listed) -> dict[str, Any]:
+    return session._asdict() | {"created": iso(session.created), "updated": iso(session.updated)}
 
 
 def when(at: float) -> str:

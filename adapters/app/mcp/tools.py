@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from inspect import isawaitable
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
@@ -80,11 +80,14 @@ def tool(function: Tool) -> Tool:
     return function
 
 
-async def call(app: App, place: str, name: str, given: object, launch: str) -> str:
-    arguments: Any = json.loads(app.secrets.mask(json.dumps(given, ensure_ascii=False)))
+async def call(app: App, line: bytes) -> str:
+    """`adapters/mcp/server.py` writes the line."""
+    asked = json.loads(line)
+    name, arguments = asked["tool"], json.loads(app.secrets.mask(json.dumps(asked["arguments"], ensure_ascii=False)))
+    key = permit.digest(asked["folder"], name, arguments)
 
     async def work(change: Change) -> str:
-        session, granted = permits.redeem(change, permit.digest(place, name, arguments), launch)
+        session, granted = permits.redeem(change, key, asked.get("launch", ""))
         if name not in TOOLS:
             raise Refused(f"Tapeline has no tool {name[:60]!r}.")
         checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(TOOLS[name])
