@@ -85,7 +85,7 @@ class SQLiteLog:
 
     def select(self, wanted: Wanted, after: int, upto: int) -> Iterator[Event]:
         tests = {
-            "session": f"instr(state, CAST(:session AS BLOB)) AND {FIELD('session')} = :session",
+            "session": f"instr(state, CAST('session\":\"' || :session AS BLOB)) AND {FIELD('session')} = :session",
             "actor": f"instr(':' || {FIELD('actor')} || ':', ':' || :actor || ':')",
             "since": f"{FIELD('at')} >= :since",
             "until": f"{FIELD('at')} <= :until",

@@ -228,3 +228,16 @@ async def test_a_failed_turn_keeps_the_history_and_frees_the_session(chat):
     await chat.answer("NEXT")
     assert "REMEMBERED" in json.dumps(script.requests[0])
     assert (await chat.events("turn.finished"))[1]["data"]["outcome"] == "failed"
+
+
+async def test_the_list_of_engines_starts_none(stage):
+    (program := stage.home / "slow-codex").write_text(f"#!/bin/sh\ntouch {stage.home}/started\n")
+    program.chmod(0o700)
+    stage.config |= {"codex": {"command": [str(program)]}, "pi": {"command": ["absent"]}}
+    await stage.start()
+    stage.api.say("/engine")
+    shown = await stage.answer("New sessions use claude.")
+    assert shown.labels[:2] == ["✓ claude", "codex"] and shown.text.endswith("pi.") and not shown.button("pi")
+    assert not (stage.home / "started").exists()
+    stage.api.tap(shown, "codex")
+    await stage.until(lambda: (stage.home / "started").exists())

@@ -1,6 +1,5 @@
 """Choosing the engine, its model, effort and agent."""
 
-import asyncio
 from collections import Counter
 
 from adapters.app import sessions
@@ -45,13 +44,10 @@ async def engine(request: Request) -> Message | str:
     request.be_at(request.settings.folder or app.place("/"))
     if not request.args:
         installed = app.engines.installed()
-        found = await asyncio.gather(*map(app.engines.version, installed), return_exceptions=True)
-        lines = [f"{name}: {version}" for name, version in zip(installed, found, strict=True)]
-        lines += [f"{name}: not installed" for name in ENGINES if name not in installed]
+        absent = ", ".join(name for name in ENGINES if name not in installed)
         current = sessions.upcoming(app, request.settings).engine
-        return message(
-            f"New sessions use {current}.", "\n".join(lines), buttons=choices("engine", installed, current, 4)
-        )
+        buttons = choices("engine", installed, current, 4)
+        return message(f"New sessions use {current}.", absent and f"Not installed: {absent}.", buttons=buttons)
     name = one_of(request.args, ENGINES, "engine")
     await app.engines.version(name)
     chat = request.change.add(request.settings, ChatConfigured(engine=name))
