@@ -9,6 +9,7 @@ from domain.action import Action
 from domain.engine import EngineTroubled, TextWritten, Todo, TodosListed, ToolCalled, ToolFinished
 from domain.turn import TurnFinished
 
+FIRST_WORDS = 0.015  # seconds before they show, in which a whole short answer can arrive instead
 KEPT_TEXT = 6_000
 KEPT_STEPS = 50
 

@@ -8,12 +8,11 @@ from pydantic import TypeAdapter
 
 from adapters.app.app import App
 from adapters.app.cluster_port import Cluster
-from adapters.app.live import Live, Step
+from adapters.app.live import FIRST_WORDS, Live, Step
 from adapters.app.signal import first
 from domain.action import Action
 from domain.session import Session
 
-FIRST_SECONDS = 0.015  # a short answer is whole by then, and needs no preview
 PACE_SECONDS = 0.2
 SUBJECT, PATHS = 300, 20
 FRAME = TypeAdapter(tuple[str, str, Live])
@@ -36,19 +35,17 @@ def _slim(app: App, live: Live) -> Live:
 async def send(app: App, cluster: Cluster, key: str) -> None:
     """For as long as a session of this machine runs a turn."""
     sent = Live()
-    while (anything := app.news) and app.load(Session, key).running:
-        news = anything, app.lives.signal(key).next
-        if app.leading_since or _slim(app, app.lives.of(key)) == sent:
-            await first(*news)
-            continue
-        await asyncio.sleep(FIRST_SECONDS)
-        if (turn := app.load(Session, key).running) and (live := _slim(app, app.lives.of(key))) != Live():
+    while True:
+        await asyncio.sleep(FIRST_WORDS)
+        news = app.news
+        if not (turn := app.load(Session, key).running):
+            return
+        if app.leading_since or (live := _slim(app, app.lives.of(key))) == sent:
+            await first(news, app.lives.signal(key).next)
+        elif (sent := live) != Live():
             with suppress(OSError, ValueError):
                 await cluster.broadcast(app.secrets.mask(FRAME.dump_json((key, turn.id, live)).decode()))
-            sent = live
             await first(app.news, seconds=PACE_SECONDS if live.text else 0)
-        else:
-            sent = Live()
 
 
 async def receive(app: App, cluster: Cluster) -> None:

@@ -12,6 +12,7 @@ from zlib import crc32
 
 from adapters.app.app import App
 from adapters.app.change import Change
+from adapters.app.live import FIRST_WORDS
 from adapters.app.notices.answers import preview_key
 from adapters.app.signal import first
 from adapters.telegram import frames
@@ -30,7 +31,6 @@ from domain.turn import Phase, Turn
 from projections import outbox
 
 SIGN_OF_LIFE = 0.4  # seconds; a turn that ends sooner shows only its answer
-FIRST_WORDS = 0.015  # long enough for a whole short answer to arrive instead
 TYPING_SECONDS = 4.5
 GROUP_PACE = 4
 
