@@ -1,11 +1,15 @@
 """A small and a large installation, each with a running service and a session at work."""
 
+import json
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from adapters.wiring import open_store
 from domain.chat import SessionSelected
+from domain.folder import RuleGranted
+from domain.policy import Rule
+from domain.project import PROJECTS, Project, ProjectRegistered, Projects
 from tests.audit.history import History
 from tests.bench import large_log, routines
 from tests.rig import OWNER, TAPELINE, Say, Write
@@ -24,6 +28,10 @@ def fill(stage, events, turns, files, jobs):
         history.count = 10**9  # the ids of its updates and deliveries come from this
         history.open(CURRENT, "The long one", str(stage.project))
         history.add(SessionSelected(), f"chat:{OWNER}")
+        named = f"{Projects.KIND}:{PROJECTS}"
+        for number in range(max(jobs // 10, 20)):
+            history.add(RuleGranted(rule=Rule(covers="program", what=f"tool{number}")), f"folder:{stage.project}")
+            history.add(ProjectRegistered(project=Project(name=f"p{number}", path=f"/srv/p{number}")), named)
         for _ in range(turns):
             history.usual_turn()
         history.store()
@@ -37,7 +45,28 @@ def fill(stage, events, turns, files, jobs):
         subprocess.run(["git", "-c", "gc.auto=0", *words], cwd=stage.project, env=stage.env, check=True)
 
 
+def release(stage):
+    """Tapeline takes itself to be installed from a repository in the stage's home, which has a newer version."""
+    (source := stage.home / "release").mkdir()
+    (source / "pyproject.toml").write_text('[project]\nversion = "9.0"\n')
+    for words in (["init"], ["add", "."], ["commit", "--message=Release"]):
+        subprocess.run(["git", *words], cwd=source, env=stage.env, check=True, capture_output=True)
+    (record := stage.home / "installed/tapeline-0.1.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Name: tapeline\nVersion: 0.1\n")
+    (record / "direct_url.json").write_text(json.dumps({"url": source.as_uri(), "vcs_info": {"commit_id": "0" * 40}}))
+    stage.env["PYTHONPATH"] = str(record.parent)
+
+
+@contextmanager
+def withdraw_release(stage):
+    hidden = (stage.home / "release").rename(stage.home / "withdrawn")
+    yield
+    hidden.rename(stage.home / "release")
+
+
 async def open_for_work(stage):
+    release(stage)
+    stage.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     stage.write_config()
     await stage.run(TAPELINE, "sessions", seconds=1200)  # which makes the views
     await stage.start()
