@@ -44,14 +44,18 @@ class Operator(MCPServer[None]):
 
     async def _run(self, work: Callable[[App], Awaitable[T]]) -> T:
         """Nothing is kept between calls, so each meets the config and the log as a new command would."""
-        try:
+
+        async def run() -> T:
             config = config_file.load(home())
             logs.configure(config.secrets(), logging.WARNING)
             app = self._open_app(config)
             try:
                 return await work(app)
             finally:
-                await asyncio.shield(app.close())  # a client may cancel its call
+                await app.close()
+
+        try:
+            return await asyncio.shield(run())  # a client's cancelling would cut off the clean-up too
         except (Refused, OSError, sqlite3.Error) as error:
             raise ToolError(str(error)) from error
 
