@@ -105,7 +105,8 @@ async def test_hooks_go_beside_the_persons_own_and_come_out_again(stage):
     for crashed in (False, True):
         if crashed:
             await stage.start()
-            await stage.until((stage.state / "hooks.card").exists)
+            await stage.cli("away", "on")
+            await stage.until((stage.state / "hooks.hold").exists)
             stage.kill()
         traced = await stage.run("/bin/sh", "-xc", hook, input="{}")
         assert (traced.code, traced.out) == (0, "") and "exec" not in traced.err

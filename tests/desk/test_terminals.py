@@ -1,12 +1,16 @@
 """The real terminal programs of Codex and Claude Code, from the desk to the phone and back."""
 
+import asyncio
 import os
 import signal
+import socket
+import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from adapters.engines.desk import hook
 from tests.desk.terminal import terminal
 from tests.rig import Call, Hold, Say, Shell, Write, missing
 
@@ -67,8 +71,8 @@ async def test_from_the_desk_to_the_phone_and_back(engine, desk):
         assert notice.text.startswith(f"🖥 {engine} · project · Please do")
         assert (desk.project / "one").exists()
 
-        await desk.stop()
-        await desk.start()
+        desk.api.say("/restart")
+        await desk.answer("is back")
         script = reply(desk, notice, touch(desk, "two"), Say("SECOND"))
         desk.api.tap(await desk.card("Once"), "Once")
         await desk.answer("SECOND")
@@ -156,6 +160,29 @@ async def test_many_replies_in_a_row_all_get_their_answer(desk):
         assert "ROUND 11." not in screen.text and "in a fork" in desk.api.transcript()
 
 
+async def delegate(screen, *steps):
+    inner = screen.stage.model.script(*steps)
+    given = {"description": "Help", "prompt": inner.cue, "subagent_type": "general-purpose"}
+    await screen.ask(Call("Agent", given), Say("DELEGATED"), Say("HEARD BACK"))
+    return inner
+
+
+async def test_a_subagents_request_waits_for_the_phone_until_the_person_is_back(desk):
+    await leave(desk)
+    async with terminal(desk) as screen:
+        await desk.until((desk.state / "hooks.hold").exists)
+        await delegate(screen, touch(desk, "one"), touch(desk, "two"), Say("HELPED"))
+        card = await desk.card("Once")
+        await asyncio.sleep(hook.DIALOG_SECONDS + 1)
+        desk.api.tap(card, "Once")
+        second = await desk.api.wait(lambda shown: "touch two" in shown.text and shown.button("Once"))
+        assert (desk.project / "one").exists()
+        await desk.cli("away", "off")
+        await screen.shows(ASKS["claude"])
+        await desk.api.until(lambda: not desk.api.messages[second.message_id].labels)
+        assert not (desk.project / "two").exists()
+
+
 async def test_a_plan_is_accepted_from_the_phone(desk):
     await leave(desk)
     async with terminal(desk, "--permission-mode", "plan") as screen:
@@ -210,50 +237,60 @@ async def test_a_codex_without_its_daemon_goes_on_in_a_fork(engine, desk):
         assert (ran.code, ran.out) == (0, "IN A FORK\n") and "goes on in a fork" in ran.err
 
 
-async def test_coming_back_frees_the_terminal_even_if_the_service_is_down(desk):
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+async def test_a_service_that_is_down_does_not_hold_the_terminal_up_while_away(desk, how):
     await leave(desk)
     async with terminal(desk) as screen:
         await screen.ask(Say("FIRST"))
-        await desk.answer("FIRST")
+        notice = await desk.answer("FIRST")
         await desk.until(lambda: hooks(desk))
-        desk.kill()
-        await desk.cli("away", "off")
-        await screen.shows("? for shortcuts", 40)
+        await desk.stop(how)
+        os.utime(desk.state / "hooks.hold", (time.time() + 3600,) * 2)  # so no hook ends merely by a time limit
+        await screen.shows("? for shortcuts")
         await screen.ask(Say("WITHOUT TAPELINE"))
         await screen.shows("WITHOUT TAPELINE")
+        await screen.shows("? for shortcuts")
+        assert not hooks(desk)
+        await desk.start()
+        await desk.answer("WITHOUT TAPELINE")
+        script = reply(desk, notice, Say("IN A FORK"))
+        await desk.answer("IN A FORK")
+        assert "goes on in a fork" in desk.api.transcript() and "WITHOUT TAPELINE" in script.prompt
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-async def test_a_turn_that_ends_during_a_restart_still_takes_a_reply(desk, how):
+async def test_a_turn_that_ends_during_a_restart_still_takes_a_reply(desk):
+    def refused():
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(desk.state / "hooks.sock"))
+
     await leave(desk)
     async with terminal(desk) as screen:
         await screen.ask(held := Hold("FIRST"))
         await desk.until((desk.state / "hooks.hold").exists)
-        await desk.stop(how)
+        desk.api.say("/restart")
+        await desk.until(refused)
         held.release()
-        await desk.until(lambda: hooks(desk))
-        await desk.start()
         reply(desk, await desk.answer("FIRST"), Say("SECOND"))
         await screen.shows("SECOND")
 
 
-async def test_a_long_downtime_frees_a_finished_turn_but_keeps_a_request(desk):
+async def test_a_request_is_kept_through_a_downtime_also_if_it_comes_during_it(desk):
     await leave(desk)
     async with terminal(desk) as screen:
-        await screen.ask(touch(desk, "one"), Say("FIRST"))
-        card, hold = await desk.card("Once"), desk.state / "hooks.hold"
-        await desk.until(hold.exists)
+        await desk.until((hold := desk.state / "hooks.hold").exists)
         await desk.stop()
         os.utime(hold, (0, 0))
+        await screen.ask(touch(desk, "one"), Say("FIRST"))
+        await screen.shows(ASKS["claude"])
+        await desk.start()
+        card = await desk.card("Once")
+        while not await desk.events("approval.shown"):
+            pass
+        await desk.stop()
         desk.api.tap(card, "Once")
         await desk.start()
         await desk.answer("FIRST")
         assert (desk.project / "one").exists()
-
-        await desk.until(lambda: hooks(desk))
-        await desk.stop()
-        os.utime(hold, (0, 0))
-        await desk.until(lambda: not hooks(desk) and not hold.exists())
 
 
 async def test_a_tap_during_a_downtime_does_not_claim_what_the_terminal_has_refused(desk):

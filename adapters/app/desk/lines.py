@@ -8,7 +8,7 @@ from adapters.app.signal import Signal
 Line = Callable[[Ask], Awaitable[None]]
 """Gives a terminal a prompt. `ConnectionError` says that it certainly did not get it."""
 
-HOLD = "hooks.hold"  # in the home while the person is away, so that hooks wait for a service that restarts
+HOLD = "hooks.hold"  # in the home while the person is away, for hooks to see without the service
 SETTLE_SECONDS = 0.25  # keeps a worker that any event wakes off the path of a turn
 
 

@@ -31,7 +31,7 @@ from projections import lineage
 
 LARGEST_EVENT = 64 << 20
 MOST_REPLIES = 8  # in a row with no tool call between them; Claude Code then ends the turn whatever a Stop hook says
-HOLD_SECONDS = 10  # between the touches by which hooks know that the service was there
+HOLD_SECONDS = 10  # between the touches by which hooks know that the service is not stuck
 
 
 async def serve(app: App) -> None:
@@ -43,7 +43,7 @@ async def serve(app: App) -> None:
 
         server = await asyncio.start_unix_server(connected, sock=_listener(app.home), limit=LARGEST_EVENT)
         try:
-            _leave_card(app.home, str(os.getpid()))
+            _leave_card(app.home)
             while True:
                 news = app.news
                 _keep_hold(app)
@@ -53,11 +53,11 @@ async def serve(app: App) -> None:
             server.close()
             with suppress(OSError):
                 _keep_hold(app)
-                _leave_card(app.home, "none")
 
 
-def _leave_card(home: Path, pid: str) -> None:
-    (draft := home / f"{CARD}.new").write_text(f"{pid}\n{sys.executable}\n{Path(__file__).with_name('hook.py')}\n")
+def _leave_card(home: Path) -> None:
+    script = Path(__file__).with_name("hook.py")
+    (draft := home / f"{CARD}.new").write_text(f"{os.getpid()}\n{sys.executable}\n{script}\n")
     draft.replace(home / CARD)
 
 

@@ -11,28 +11,38 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-HOLD = "hooks.hold"
+CARD, HOLD = "hooks.card", "hooks.hold"
 TAKEN_SECONDS = 1  # at the desk, a service that has not taken a turn's end by then is left alone
-RESTART_SECONDS = 120
+SILENT_SECONDS = 30  # for a service that runs but does not answer, as during /restart
 DIALOG_SECONDS = 3  # for the dialog to open
 LOOK_SECONDS = 0.2
 
-Patience = Callable[[bool], bool]
-"""Whether to wait on, given whether the service has the event."""
+ABSENT, REACHED, TAKEN = range(3)  # how far the event has come
+Patience = Callable[[int], bool]
+"""Whether to wait on, given that."""
+
+
+def away() -> bool:
+    return os.path.exists(HOLD)
 
 
 def held() -> bool:
-    """The person is away, and the service was there a short while ago."""
-    with suppress(OSError):
-        if os.stat(HOLD).st_mtime > time.time() - RESTART_SECONDS:
-            return True
-        os.unlink(HOLD)  # so that the next hook ends in the shell
+    """The person is away, and the service's process lives. A restart keeps its id."""
+    with suppress(OSError, ValueError), open(CARD) as card:
+        os.kill(int(card.readline()), 0)
+        return os.stat(HOLD).st_mtime > time.time() - SILENT_SECONDS
     return False
 
 
 def for_a_reply() -> Patience:
+    """It holds the terminal up, so it never waits for a service that is down."""
     due = time.monotonic() + TAKEN_SECONDS
-    return lambda taken: taken or held() or time.monotonic() < due
+    return lambda stage: stage == TAKEN or held() or (stage == REACHED and time.monotonic() < due)
+
+
+def for_a_subagent(stage: int) -> bool:
+    """Its dialog opens only after the hook has ended."""
+    return (stage == TAKEN and away()) or held()
 
 
 def for_a_decision(event: bytes) -> Patience:
@@ -40,9 +50,11 @@ def for_a_decision(event: bytes) -> Patience:
     import json
 
     given, shown, due = json.loads(event), False, time.monotonic() + DIALOG_SECONDS
+    if "agent_id" in given:
+        return for_a_subagent
     folder = os.path.normpath(os.path.join(given["transcript_path"], "../../../sessions"))
 
-    def dialog_is_open(_: bool) -> bool:
+    def dialog_is_open(_: int) -> bool:
         nonlocal shown
         states = []
         for name in os.listdir(folder) if os.path.isdir(folder) else ():
@@ -60,10 +72,10 @@ def relay(event: bytes) -> bytes:
     key, parent = os.urandom(8).hex().encode(), os.getppid()
     patience = for_a_reply() if b'"hook_event_name":"Stop"' in event else for_a_decision(event)
 
-    def waits(taken: bool) -> bool:
-        return os.getppid() == parent and patience(taken)  # or Claude Code was killed
+    def waits(stage: int) -> bool:
+        return os.getppid() == parent and patience(stage)  # or Claude Code was killed
 
-    while waits(False):
+    while waits(REACHED):
         said = b""
         with suppress(OSError), socket.socket(socket.AF_UNIX) as line:
             line.settimeout(TAKEN_SECONDS)
@@ -71,13 +83,15 @@ def relay(event: bytes) -> bytes:
             line.sendall(key + b" " + event.replace(b"\n", b" ") + b"\n")
             while said.count(b"\n") < 2:
                 if not select.select([line], [], [], LOOK_SECONDS)[0]:
-                    if not waits(bool(said)):
+                    if not waits(TAKEN if said else REACHED):
                         return b""
                 elif more := line.recv(1 << 20):
                     said += more
                 else:
                     raise ConnectionResetError
             return said.strip()
+        if not waits(ABSENT):
+            break
         time.sleep(LOOK_SECONDS)
     return b""
 

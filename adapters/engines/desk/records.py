@@ -35,16 +35,24 @@ class Records:
         folder = self.folders[engine]
         while not folder.is_dir():
             await asyncio.sleep(LOOK_SECONDS)
-        pace: Json = {"debounce": 200, "step": 100, "ignore_permission_denied": True}
+        stop = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._hear(engine, folder, stop))
             tasks.create_task(self._sweep(engine))  # it starts once the watch is set, so nothing falls between them
-            async for changes in awatch(folder, watch_filter=None, recursive=engine != "opencode", **pace):
-                for path in {Path(name) for _, name in changes}:
-                    if path == folder and not folder.is_dir():
-                        raise FileNotFoundError(folder)  # and start again
-                    for file in path.rglob("*.jsonl") if engine != "opencode" and path.is_dir() else [path]:
-                        if file.suffix == ".jsonl" or file.match("opencode*.db") or file.match("opencode*.db-wal"):
-                            self.notice(file.with_name(file.name.removesuffix("-wal")))
+            try:
+                await stop.wait()
+            finally:
+                stop.set()  # merely cancelled, the watch would hold the service's end up for five seconds
+
+    async def _hear(self, engine: str, folder: Path, stop: asyncio.Event) -> None:
+        pace: Json = {"debounce": 200, "step": 100, "ignore_permission_denied": True, "stop_event": stop}
+        async for changes in awatch(folder, watch_filter=None, recursive=engine != "opencode", **pace):
+            for path in {Path(name) for _, name in changes}:
+                if path == folder and not folder.is_dir():
+                    raise FileNotFoundError(folder)  # and start again
+                for file in path.rglob("*.jsonl") if engine != "opencode" and path.is_dir() else [path]:
+                    if file.suffix == ".jsonl" or file.match("opencode*.db") or file.match("opencode*.db-wal"):
+                        self.notice(file.with_name(file.name.removesuffix("-wal")))
 
     async def _sweep(self, engine: str) -> None:
         files = await asyncio.to_thread(terminals.records, engine, self._app.config)

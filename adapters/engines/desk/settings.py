@@ -12,7 +12,7 @@ from adapters.engines import terminals
 from adapters.engines.wire import Json
 from domain.values import Refused
 
-CARD = "hooks.card"  # the service's process id while it listens, its Python and the hook's script
+CARD = "hooks.card"  # the service's process id, its Python and the hook's script
 WEEK = 7 * 86_400
 EVENTS: dict[str, Json] = {
     "PermissionRequest": {},
@@ -20,12 +20,13 @@ EVENTS: dict[str, Json] = {
 }
 
 
-def command(home: Path) -> str:
-    """Nothing but the shell's own commands runs, unless the service is alive, or was while the person is away."""
+def command(home: Path, event: str) -> str:
+    """Without the service, only the shell's own commands run. While away, a request may wait beside its dialog."""
+    away = f" || [ -f {shlex.quote(str(home / HOLD))} ]" * (event == "PermissionRequest")
     tests = (
         f'[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] && [ -z "${MARK}" ]',
         f"{{ read -r pid && read -r python && read -r script; }} 2>/dev/null < {shlex.quote(str(home / CARD))}",
-        f'{{ kill -0 "$pid" 2>/dev/null || [ -f {shlex.quote(str(home / HOLD))} ]; }} && [ -f "$script" ]',
+        f'{{ kill -0 "$pid" 2>/dev/null{away}; }} && [ -f "$script" ]',
         f'exec "$python" -I -S "$script" {shlex.quote(str(home))}',
     )
     return " && ".join(tests) + "; exit 0"
@@ -57,7 +58,7 @@ def _with_hooks(settings: Json, home: Path, on: bool) -> Json:
             if theirs or not group.get("hooks"):
                 groups.append(group | {"hooks": theirs} if theirs else group)
         if on:
-            groups.append({"hooks": [{"type": "command", "command": command(home), "timeout": WEEK, **more}]})
+            groups.append({"hooks": [{"type": "command", "command": command(home, event), "timeout": WEEK, **more}]})
         if groups:
             hooks[event] = groups
         elif hooks.get(event):
