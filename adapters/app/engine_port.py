@@ -10,6 +10,7 @@ from pydantic import Field
 from domain.approval import Verdict
 from domain.engine import Heard, Tuning
 from domain.message import File
+from domain.session import Session
 from domain.values import Value
 
 if TYPE_CHECKING:
@@ -39,11 +40,12 @@ class Spec(Value):
     tools: Literal["all", "web", "none"] = "all"  # what is offered, where the engine lets that be chosen
     servers: tuple[Server, ...] = ()
     native: str | None = None  # the engine's session to resume
+    unlisted: bool = False  # a new record is kept from the lists of terminals
     survey: bool = False  # it is only asked for its catalog, and must leave no record
 
     def serves(self, wanted: "Spec") -> bool:
         """A running launch knows its session by itself."""
-        return self.model_copy(update={"native": wanted.native}) == wanted
+        return self.model_copy(update={"native": wanted.native, "unlisted": wanted.unlisted}) == wanted
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,6 @@ class Holder:
 
     sure: bool = True
     busy: bool = False
-    began: float = 0
 
 
 class Engines(Protocol):
@@ -160,11 +161,13 @@ class Engines(Protocol):
     def transcripts(self, engine: str, native: str) -> list["Transcript"]:
         """The engine's own record of one session."""
 
-    def went_on(self, spec: Spec, answered: float) -> bool:
-        """Whether the engine's record of the session has grown since `answered`."""
+    def went_on(self, session: Session) -> bool:
+        """Whether the engine's own record has grown since the session's last answer here."""
 
-    def in_terminal(self, spec: Spec, answered: float) -> Holder | None:
-        """Another program that holds the session or may, whose last turn here ended at `answered`."""
+    def in_terminal(self, session: Session) -> Holder | None:
+        """Another program that holds the session, or may."""
+
+    def must_unlist(self, engine: str) -> bool: ...
 
     async def version(self, engine: str) -> str:
         """Raises `Refused` for one that is missing or too old, as `launch` does."""

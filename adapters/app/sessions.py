@@ -155,20 +155,21 @@ def spec_of(app: App, session: Session, standing: str) -> Spec:
         tools=tools_of(session),
         servers=servers.offered(app, session.folder, tools_of(session)),
         native=session.native,
+        unlisted=not session.native and app.engines.must_unlist(session.engine),
     )
 
 
 def warm(app: App, chat: str) -> None:
-    """Starts the engine of the chat's next turn, unless it runs or is about to."""
+    """Starts the engine of the chat's next turn, unless it runs, is about to, or would open what a terminal holds."""
     with suppress(Refused):  # the turn will say why
         session = peek(app, app.load(Chat, chat))
-        if app.has(session.place) and not (session.launch or session.turns or session.checkpoints.owing):
+        busy = session.launch or session.turns or session.checkpoints.owing
+        if app.has(session.place) and not busy and not app.engines.in_terminal(session):
             app.spares.warm(spec_of(app, session, standing_for(app, session)))
 
 
 def catch_up(app: App, session: Session) -> Session:
     """Brings in the turns that were taken in a terminal, for whatever builds on the log's conversation."""
-    resting = session.native and not session.running and app.has(session.place)
-    if session.native and resting and app.engines.went_on(spec_of(app, session, ""), session.answered_at):
+    if session.native and not session.running and app.has(session.place) and app.engines.went_on(session):
         read_record(app, session.engine, session.native)
     return session

@@ -18,10 +18,11 @@ from adapters.app.audit.importing import Transcript
 from adapters.app.config import ENGINES, Config
 from adapters.app.engine_port import Holder, Server, Spec
 from adapters.app.logs import logger
-from adapters.app.processes import inherited
+from adapters.app.processes import MARK, inherited
 from adapters.engines import launch, terminals
 from adapters.engines.launch import DetachedLaunch
 from adapters.engines.wire import SERVERS, wire_of
+from domain.session import Session
 from domain.values import Refused
 
 REMEMBERED = 256  # sessions whose records need no new search
@@ -29,9 +30,10 @@ REMEMBERED = 256  # sessions whose records need no new search
 
 @cache
 def _reported_version(program: tuple[str, ...], changed: float) -> str:
+    environment = inherited() | {MARK: "version"}  # or it would pass for a terminal
     try:
         result = subprocess.run(
-            [*program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=inherited()
+            [*program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=environment
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refused(f"{program[0]} does not start: {error}") from None
@@ -69,7 +71,7 @@ class Pool:
         return wire_of(engine).LOG_IN
 
     def resume_line(self, engine: str, native: str) -> str:
-        return f"{wire_of(engine).RESUME} {native}"
+        return wire_of(engine).resume_line(native, self._config)
 
     def transcripts(self, engine: str, native: str) -> list[Transcript]:
         from adapters.engines import transcripts
@@ -77,17 +79,22 @@ class Pool:
         found = transcripts.read(terminals.records(engine, self._config, native), logger().warning)
         return [each for each in found if each.native == native]
 
-    def went_on(self, spec: Spec, answered: float) -> bool:
-        if not (native := spec.native):
+    def went_on(self, session: Session) -> bool:
+        if not (native := session.native):
             return False
         if len(self._records) > REMEMBERED:
             self._records.clear()
-        self._records[native] = self._records.get(native) or terminals.records(spec.engine, self._config, native)
-        return any(terminals.written_since(each, answered, native) for each in self._records[native])
+        self._records[native] = self._records.get(native) or terminals.records(session.engine, self._config, native)
+        return any(terminals.written_since(each, session.answered_at, native) for each in self._records[native])
 
-    def in_terminal(self, spec: Spec, answered: float) -> Holder | None:
-        found = terminals.holders(spec.engine, spec.native, spec.folder, self._config, answered) if spec.native else ()
-        return max(found, key=lambda each: (each.sure, each.began), default=None)
+    def in_terminal(self, session: Session) -> Holder | None:
+        if not session.native:
+            return None
+        found = wire_of(session.engine).holders(session.native, session.folder, self._config, session.answered_at)
+        return max(found, key=lambda each: each.sure, default=None)
+
+    def must_unlist(self, engine: str) -> bool:
+        return wire_of(engine).must_unlist(self._config)
 
     async def version(self, engine: str) -> str:
         wire = wire_of(engine)

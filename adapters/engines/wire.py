@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from adapters.app.config import ENGINES, Config
-from adapters.app.engine_port import Order, Report, Spec
+from adapters.app.engine_port import Holder, Order, Report, Spec
 
 Json = dict[str, Any]
 SERVERS = "servers.json"  # the spec's, in the launch's folder
@@ -53,6 +53,20 @@ class Wire(ABC):
     @classmethod
     def needs_login(cls, environment: Mapping[str, str]) -> bool:
         return True
+
+    @classmethod
+    def resume_line(cls, native: str, config: Config) -> str:
+        return f"{cls.RESUME} {native}"
+
+    @classmethod
+    def must_unlist(cls, config: Config) -> bool:
+        """Whether a new session's record has to be kept from the lists of terminals that are open."""
+        return False
+
+    @classmethod
+    @abstractmethod
+    def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
+        """The terminals that have that session open, or may. Tapeline's own engine last `answered` then."""
 
     @abstractmethod
     def command(self, program: list[str], files: Path) -> list[str]:

@@ -17,7 +17,7 @@ def at_rest(session: Session) -> None:
 
 
 def check_trusted(session: Session) -> None:
-    if session.purpose in ("watch", "research"):
+    if session.distrusted:
         raise Refused("That session has read web pages, so it may not go on with more tools. Start a new one.")
 
 

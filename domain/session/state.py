@@ -122,6 +122,11 @@ class Session(State):
         return replace(self, machine=machine, folder=folder)
 
     @property
+    def distrusted(self) -> bool:
+        """It has read web pages with nobody watching."""
+        return self.purpose in ("watch", "research")
+
+    @property
     def running(self) -> Turn | None:
         return next((each for each in reversed(self.turns) if each.active), None)
 

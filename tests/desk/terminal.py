@@ -31,7 +31,7 @@ def welcome(stage):
 
 
 class Terminal:
-    def __init__(self, stage, *words):
+    def __init__(self, stage, *words, folder=None):
         self.stage, self.screen = stage, pyte.Screen(COLUMNS, ROWS)
         self._stream = pyte.ByteStream(self.screen)
         self._keys, theirs = os.openpty()
@@ -40,7 +40,7 @@ class Terminal:
         self.screen.report_device_status = self._report
         env = stage.env | {"TERM": "xterm-256color"}
         ends = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-        self.process = subprocess.Popen(["setsid", "--ctty", *words], cwd=stage.project, env=env, **ends)
+        self.process = subprocess.Popen(["setsid", "--ctty", *words], cwd=folder or stage.project, env=env, **ends)
         os.close(theirs)
         asyncio.get_running_loop().add_reader(self._keys, self._read)
 
@@ -104,8 +104,9 @@ class Terminal:
 
 
 @contextlib.asynccontextmanager
-async def terminal(stage, *more):
+async def terminal(stage, *more, folder=None, line=None):
     welcome(stage)
-    with contextlib.closing(Terminal(stage, stage.engine, *ASKING.get(stage.engine, ()), *more)) as opened:
+    words = ("bash", "-c", line) if line else (stage.engine, *ASKING.get(stage.engine, ()), *more)
+    with contextlib.closing(Terminal(stage, *words, folder=folder)) as opened:
         await opened.shows(READY[stage.engine])
         yield opened

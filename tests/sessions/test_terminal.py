@@ -69,19 +69,38 @@ async def test_a_session_that_a_terminal_holds_gets_no_second_writer(stage, engi
     knows(await turn(stage, "last"), "one", "two", "held")
 
 
+async def pick(screen, then, search=""):
+    engine = screen.stage.engine
+    await screen.enter({"opencode": "/sessions", "pi": "/resume"}[engine], LISTS[engine])
+    screen.press("\t" * (engine == "pi") + search)  # the sessions of all folders
+    await asyncio.sleep(1)
+    await screen.enter("", then)
+
+
+async def second_folder(stage):
+    """To OpenCode it is the same project, which it lists whole once its filter is off."""
+    await stage.run("git", "worktree", "add", folder := stage.home / "second")
+    (state := stage.home / ".local/state/opencode").mkdir(parents=True, exist_ok=True)
+    (state / "kv.json").write_text('{"session_directory_filter_enabled": false}')
+    return folder
+
+
+def forks(stage):
+    return stage.api.transcript().count("goes on in a fork")
+
+
 @pytest.mark.parametrize("engine", ["opencode", "pi"])
-async def test_a_session_picked_from_a_terminals_list_goes_on_in_one_fork(stage, engine):
-    if engine == "opencode":  # whose list has the folders below, too
-        (inner := stage.project / "inner").mkdir()
-        stage.config["folder"] = str(inner)
+@pytest.mark.parametrize("elsewhere", [False, True])
+async def test_a_session_picked_from_a_terminals_list_goes_on_in_one_fork(stage, engine, elsewhere):
     await stage.start()
     await turn(stage, "one")
-    async with terminal(stage) as screen:
-        await screen.enter({"opencode": "/sessions", "pi": "/resume"}[engine], LISTS[engine])
-        await screen.enter("", "said-one")
+    async with terminal(stage, folder=await second_folder(stage) if elsewhere else None) as screen:
+        await pick(screen, "said-one")
         knows(await turn(stage, "two"), "one")
+        await screen.ask(Say("said-first"))
+        await screen.shows("said-first")
         knows(await turn(stage, "three"), "one", "two")
-        assert stage.api.transcript().count("goes on in a fork") == 1
+        assert forks(stage) == 1
         script = await screen.ask(Say("said-there"))
         assert "said-one" in str(script.requests) and "said-two" not in str(script.requests)
         await screen.shows("said-there")
@@ -90,6 +109,61 @@ async def test_a_session_picked_from_a_terminals_list_goes_on_in_one_fork(stage,
     assert "said-there" in await turn(stage, "four")
     assert [each["session"] for each in await stage.events("turn.finished")][:3] == [original, fork, fork]
     assert len(await stage.events("session.opened")) == 2
+
+
+@pytest.mark.parametrize("engine", ["opencode"])
+async def test_an_older_opencode_causes_a_fork_only_once_it_opens_a_session(chat, engine):
+    async with terminal(chat) as screen:
+        await turn(chat, "one")
+        await command(chat, "/fork", "now in a fork")
+        await turn(chat, "two")
+        await turn(chat, "three")
+        assert not forks(chat)
+        await pick(screen, "said-three")
+        knows(await turn(chat, "four"), "one", "two", "three")
+        assert forks(chat) == 1
+        assert "said-four" not in str((await screen.ask(Say("said-there"))).requests)
+
+
+@pytest.mark.parametrize("engine", ["opencode"])
+async def test_an_opencode_in_another_project_causes_no_fork(chat, engine):
+    await turn(chat, "one")
+    (folder := chat.home / "unrelated").mkdir()
+    async with terminal(chat, folder=folder) as screen:
+        await screen.ask(Say("said-there"))
+        await chat.until((chat.home / ".local/state/opencode/model.json").exists)
+        knows(await turn(chat, "two"), "one")
+    assert not forks(chat)
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_a_session_that_begins_beside_an_open_pi_is_reached_only_by_its_line(stage, engine):
+    async with terminal(stage) as older:
+        line = await resume_line(stage)
+        await older.enter("/resume", LISTS["pi"])
+        older.press("\t")
+        await older.shows("No sessions found")
+        await stage.stop()
+        await stage.start()
+        assert "<record>" not in await turn(stage, "two")
+        async with terminal(stage, line=line) as screen:
+            await screen.shows("said-two")
+            await command(stage, "Go on", "open in a terminal")
+            await screen.ask(Say("said-there"))
+            await screen.shows("said-there")
+        await command(stage, "/new", "New session")
+        await command(stage, line, "asked-one")
+        assert "said-there" in await turn(stage, "three")
+    assert not forks(stage)
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_research_that_a_terminal_may_hold_fails_since_it_cannot_be_forked(chat, engine):
+    report = await command(chat, f"/research {chat.model.script(Say('THE REPORT')).cue}", "THE REPORT")
+    async with terminal(chat):
+        chat.api.reply(report, "Go on")
+        await chat.answer("open in a terminal")
+    assert "Traceback" not in chat.log()
 
 
 @pytest.mark.parametrize("engine", ["codex"])

@@ -19,7 +19,8 @@ from projections import lineage
 from projections import sessions as listing
 
 RESUME_LINE = re.compile(
-    rf"[\s`$]{{0,8}}(?P<engine>{'|'.join(ENGINES)})\s+(?:--?|[\u2013\u2014])?(?:resume|session|r|s)[\s=]+"
+    r"[\s`$]{0,8}(?:PI_\w+=(?:'[^'\n]{0,999}'|\S)++\s+)?"  # Pi's may name the record's folder first
+    rf"(?P<engine>{'|'.join(ENGINES)})\s+(?:--?|[\u2013\u2014])?(?:resume|session|r|s)[\s=]+"
     r"(?P<native>[\w-]{20,64})(?:\s?`{1,3})?(?:\s+(?P<prompt>.*))?",
     re.IGNORECASE | re.DOTALL,
 )

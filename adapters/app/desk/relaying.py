@@ -9,7 +9,7 @@ from adapters.app import orders, sessions
 from adapters.app.app import App
 from adapters.app.audit import budget
 from adapters.app.change import Change
-from adapters.app.engine_port import HELD, Holder
+from adapters.app.engine_port import HELD
 from adapters.app.history import finished, read_record
 from adapters.app.journal import stream_of
 from adapters.app.ports import Wanted
@@ -18,7 +18,7 @@ from domain.action import Action
 from domain.approval import Verdict
 from domain.desk import DESK, Desk
 from domain.message import message
-from domain.session import Session, SessionOpened, terminal, turns
+from domain.session import Session, terminal, turns
 from domain.turn import Prompt, TurnDropped, TurnQueued
 from projections import lineage
 
@@ -89,26 +89,16 @@ async def _divert(app: App, session: Session, native: str, news: list[asyncio.Fu
         await _pass_on(app, session, native)
     elif there and now < app.lines.back_by:
         await first(*news, app.lines.opened.next, seconds=LOOK_SECONDS)
-    elif (session.engine == "codex" and not there) or not (holder := held(app, session)):
+    elif (session.engine == "codex" and not there) or not (holder := app.engines.in_terminal(session)):
         return False  # Codex's own lock refuses a second writer, which spares each turn the search
     elif there and now < (max(there, app.started) + RETURN_SECONDS if holder.busy else there + LINE_SECONDS):
         await first(*news, app.lines.opened.next, seconds=LOOK_SECONDS)  # Claude Code is busy while its hook runs
-    elif there or not holder.sure:
+    elif (there or not holder.sure) and not session.distrusted:
         sessions.catch_up(app, session)
         await app.commit(lambda change: _fork(change, session.id))
     else:
         await app.do(turns.fail_to_start, session, HELD, now, "held")
     return True
-
-
-def held(app: App, session: Session) -> Holder | None:
-    """A terminal that merely may hold it does not count for a fork that is younger, or each turn would fork again."""
-    holder = app.engines.in_terminal(sessions.spec_of(app, session, ""), session.answered_at)
-    if holder and not holder.sure:
-        opened = next(app.journal.log.stream(stream_of(Session, session.id)))
-        if isinstance(opened, SessionOpened) and (opened.parent or opened.purpose) and opened.at > holder.began:
-            return None
-    return holder
 
 
 def _ended(app: App, session: Session, now: float) -> str:
@@ -122,7 +112,9 @@ def _ended(app: App, session: Session, now: float) -> str:
         return "Terminals are not followed, so the rest of this turn is not on the log."
     # Claude Code keeps a note of its sessions. The others take a search, and nothing tells of OpenCode's.
     doubted = session.engine == "claude" or (session.queue and session.engine != "opencode")
-    return "Its terminal was closed." if doubted and quiet > LINE_SECONDS and not held(app, session) else ""
+    if doubted and quiet > LINE_SECONDS and not ((holder := app.engines.in_terminal(session)) and holder.sure):
+        return "Its terminal was closed."
+    return ""
 
 
 async def _pass_on(app: App, session: Session, native: str) -> None:

@@ -37,7 +37,7 @@ async def send(app: App, prefix: str, text: str) -> tuple[str, str, str | None]:
 
     # Codex says only after the turn's start that a terminal has its thread.
     before = app.load(Session, key)
-    doubted = before.engine == "codex" and app.has(before.place) and relaying.held(app, before)
+    doubted = before.engine == "codex" and app.has(before.place) and app.engines.in_terminal(before)
     if not (turn := await app.commit(work, actor="cli")):
         return key, "answered", None
     if not machines.served(app, before.place):

@@ -8,8 +8,9 @@ from pathlib import Path
 from uuid import uuid4
 
 from adapters.app.config import Config
-from adapters.app.engine_port import Ask, Interrupt, Order, Report, Spec, Survey, Words
+from adapters.app.engine_port import Ask, Holder, Interrupt, Order, Report, Spec, Survey, Words
 from adapters.engines import shapes
+from adapters.engines.claude import terminal
 from adapters.engines.claude.catalog import catalog
 from adapters.engines.claude.tools import action_of, planning
 from adapters.engines.claude.trust import distrusted
@@ -103,6 +104,10 @@ class Claude(Wire):
         self._plans = os.path.join(chosen or os.path.expanduser("~/.claude"), "plans")
         self._trouble: Trouble | None = None
         self._resets_at: float | None = None
+
+    @classmethod
+    def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
+        return terminal.holders(native, config)
 
     def command(self, program: list[str], files: Path) -> list[str]:
         tuning = self.spec.tuning

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from adapters.app.config import Config
-from adapters.app.engine_port import HELD, Ask, Catalog, Interrupt, Order, Report, Rest, Spec, Survey, Words
-from adapters.engines import shapes
+from adapters.app.engine_port import HELD, Ask, Catalog, Holder, Interrupt, Order, Report, Rest, Spec, Survey, Words
+from adapters.engines import shapes, terminals
 from adapters.engines.codex import gate, hold, home, items, models, requests
 from adapters.engines.course import PLAN, PLAN_DECLINED, Course, after_plan
 from adapters.engines.wire import Json, Records, Wire
@@ -68,6 +68,10 @@ class Codex(Wire):
         return not (
             environment.get("CODEX_API_KEY") or environment.get("OPENAI_API_KEY") or home.has_provider(environment)
         )
+
+    @classmethod
+    def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
+        return (Holder() for each in terminals.foreign("codex") if each.has_open(native))
 
     def command(self, program: list[str], files: Path) -> list[str]:
         self._stand_in = files.parent / "codex-home"

@@ -1,9 +1,7 @@
 """OpenCode's record, which is one SQLite file for all sessions."""
 
 import json
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from adapters.app.audit.importing import Complain, Piece, Transcript
 from adapters.engines import shapes
 from adapters.engines.opencode import tools
 from adapters.engines.reader import DAMAGE, end, piece, prompt
+from adapters.engines.terminals import database
 from adapters.engines.wire import Json
 from domain.engine import Heard, ReasoningWritten, TextWritten, ToolCalled, UsageReported
 
@@ -21,12 +20,8 @@ FROM session ORDER BY time_created
 MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ? AND time_created > ? ORDER BY 2, 1"
 
 
-def _opened(path: Path) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
-
-
 def sessions_in(path: Path, complain: Complain) -> list[Transcript]:
-    with _opened(path) as db:
+    with database(path) as db:
         return [
             Transcript(
                 "opencode", key, folder, key, last or 0, partial(_read, path, key, complain), parent, bool(parent)
@@ -37,7 +32,7 @@ def sessions_in(path: Path, complain: Complain) -> list[Transcript]:
 
 def _read(path: Path, session: str, complain: Complain, place: int, memo: str) -> Iterator[Piece]:
     """The place is the time of a message. The last one is left for later while it is being written."""
-    with _opened(path) as db:
+    with database(path) as db:
         messages = db.execute(MESSAGES, (session, place)).fetchall()
         for key, created, data in messages:
             try:

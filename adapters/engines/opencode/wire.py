@@ -9,10 +9,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from adapters.app.config import Config
-from adapters.app.engine_port import Ask, Catalog, Interrupt, Model, Order, Report, Spec, Survey, Words
+from adapters.app.engine_port import Ask, Catalog, Holder, Interrupt, Model, Order, Report, Spec, Survey, Words
 from adapters.engines import shapes
 from adapters.engines.course import PLAN_DECLINED, Course, after_plan
-from adapters.engines.opencode import tools
+from adapters.engines.opencode import terminal, tools
 from adapters.engines.wire import SERVERS, Json, Records, Wire
 from domain.action import Action
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
@@ -56,6 +56,10 @@ class OpenCode(Wire):
     @classmethod
     def needs_program(cls, config: Config) -> bool:
         return not config.opencode.url
+
+    @classmethod
+    def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
+        return terminal.holders(native, folder, config, answered)
 
     def command(self, program: list[str], files: Path) -> list[str]:
         given = self.config.opencode

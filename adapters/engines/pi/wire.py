@@ -2,14 +2,15 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from adapters.app.config import Config
-from adapters.app.engine_port import Ask, Catalog, Interrupt, Model, Order, Report, Spec, Survey, Words
+from adapters.app.engine_port import Ask, Catalog, Holder, Interrupt, Model, Order, Report, Spec, Survey, Words
 from adapters.engines import shapes
 from adapters.engines.course import Course
-from adapters.engines.pi import tools
+from adapters.engines.pi import terminal, tools
 from adapters.engines.wire import Json, Records, Wire
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (
@@ -36,11 +37,17 @@ def _name(model: Json | None) -> str:
     return f"{model['provider']}/{model['id']}" if model else ""
 
 
+def _as_typed(path: Path) -> str:
+    """From the home, which may be elsewhere on the session's own machine."""
+    inside = path.is_relative_to(Path.home())
+    return "~/" * inside + shlex.quote(str(path.relative_to(Path.home()) if inside else path))
+
+
 class Pi(Wire):
     OLDEST = (1, 11, 0)
     INSTALL = "npm install -g @earendil-works/pi-coding-agent"
     RESUME = "pi --session"
-    RECORDS = Records("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions", "sessions/*/*{}.jsonl")
+    RECORDS = Records("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions", "sessions/**/*{}.jsonl")
     READS_ONCE = True
     LOG_IN = "Run `pi` in a terminal and type /login, or set your provider's API key."
 
@@ -58,12 +65,27 @@ class Pi(Wire):
         self._runs = 0
         self._servers = Path()
 
+    @classmethod
+    def resume_line(cls, native: str, config: Config) -> str:
+        folder = terminal.own_folder(native, config)
+        return (f"{terminal.FOLDER}={_as_typed(folder)} " if folder else "") + super().resume_line(native, config)
+
+    @classmethod
+    def must_unlist(cls, config: Config) -> bool:
+        return terminal.any_open(config)
+
+    @classmethod
+    def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
+        return terminal.holders(native, folder, config, answered)
+
     def command(self, program: list[str], files: Path) -> list[str]:
+        native = self.spec.native or (terminal.UNLISTED + files.name if self.spec.unlisted else "")
         options = {
             "--model": self.spec.tuning.model,
             "--thinking": self.spec.tuning.effort,
             "--append-system-prompt": self.spec.system,
-            "--session-id": self.spec.native,
+            "--session-id": native,
+            "--session-dir": str(terminal.own_folder(native, self.config) or ""),
         }
         chosen = [word for name, value in options.items() if value for word in (name, value)]
         # A repository's extensions are code that would run unasked.

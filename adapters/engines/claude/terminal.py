@@ -1,0 +1,22 @@
+"""Claude Code keeps a note of each session that is open."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+
+from adapters.app import processes
+from adapters.app.config import Config
+from adapters.app.engine_port import Holder
+from adapters.engines import terminals
+
+
+def holders(native: str, config: Config) -> Iterator[Holder]:
+    for file in terminals.home("claude", config).glob("sessions/*.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError, psutil.Error):
+            if (noted := json.loads(file.read_bytes()))["sessionId"] == native:
+                process = psutil.Process(noted["pid"])
+                same = process.create_time() < file.stat().st_mtime + 2  # a crash leaves the file, and ids recur
+                if same and process.status() != psutil.STATUS_ZOMBIE and processes.MARK not in process.environ():
+                    yield Holder(busy=noted.get("status") == "busy")

@@ -1,0 +1,61 @@
+"""An OpenCode names its session only in its arguments. Later it may pick any of its project's from a list.
+
+Whenever it opens one, it saves that session's model, so the time of that file bounds the sessions that it may show.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from adapters.app.config import Config
+from adapters.app.engine_port import Holder
+from adapters.engines import terminals
+from adapters.engines.terminals import Program
+
+SESSION = "SELECT project_id, time_created / 1000.0 FROM session WHERE id = ?"
+PROJECTS = "SELECT directory, project_id FROM project_directory"  # the folders of all others are one project
+SLACK_SECONDS = 1  # a process's start is known only so well
+
+
+def holders(native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
+    for each in terminals.foreign("opencode"):
+        if _joins_our_server(each.words, config):
+            continue
+        if any(native in word for word in each.words):
+            yield Holder()
+        elif each.shares_home("opencode", config):
+            for record in terminals.records("opencode", config):
+                near, written = each.folder == Path(folder), max(each.began, answered)
+                if near and terminals.written_since(record, written, native):
+                    yield Holder()
+                elif _may_have_opened(each, record, native, near=near):
+                    yield Holder(sure=False)
+
+
+def _joins_our_server(words: list[str], config: Config) -> bool:
+    """A client of OpenCode's writes nothing itself, and the server in `url` is the one that runs Tapeline's turns."""
+    return "attach" in words or bool(config.opencode.url and {"serve", "web"} & set(words))
+
+
+def _may_have_opened(program: Program, record: Path, native: str, *, near: bool) -> bool:
+    try:
+        with terminals.database(record) as db:
+            found, projects = db.execute(SESSION, (native,)).fetchone(), dict(db.execute(PROJECTS))
+    except sqlite3.Error:
+        return True
+    if not found:
+        return False
+    project, created = found
+    places = map(str, (program.folder, *program.folder.parents))
+    lists = near or project == next((projects[each] for each in places if each in projects), "global")
+    if program.words[1:2] == ["run"]:  # which has no list
+        return lists and created < program.began + SLACK_SECONDS and bool({"-c", "--continue"} & set(program.words))
+    serves = bool({"serve", "web"} & set(program.words))  # its clients may be in any folder
+    return (lists or serves) and _last_opening(program) >= max(created, program.began - SLACK_SECONDS)
+
+
+def _last_opening(program: Program) -> float:
+    with suppress(FileNotFoundError):
+        return (program.path("XDG_STATE_HOME", "~/.local/state") / "opencode/model.json").stat().st_mtime
+    return 0
