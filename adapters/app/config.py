@@ -36,8 +36,20 @@ ENGINES: tuple[str, ...] = get_args(EngineName)
 SpeechProvider = Literal["auto", "local", "groq", "assemblyai", "openai", "sarvam", "sarvam-translate"]
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS|_PAT$", re.IGNORECASE)
+CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
 SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
 MCP_PRESETS = ("browser", "fetch", "memory", "filesystem", "github", "context7")
+
+
+def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each `--name value` and `name=value` of a command."""
+    apart = [pair for pair in pairwise(words) if pair[0].startswith("-") and "=" not in pair[0]]
+    return apart + [word.partition("=")[::2] for word in words]
+
+
+def _passwords(*texts: str) -> list[str]:
+    """Those of the addresses in them."""
+    return re.findall(r"://[^\s/:@]*:([^\s/]+)@", " ".join(texts))
 
 
 class Section(BaseModel):
@@ -67,6 +79,10 @@ class TelegramConfig(Section):
     def connected(self) -> bool:
         return bool(self.token) and self.enabled
 
+    def secrets(self) -> list[str]:
+        passwords = _passwords(self.proxy, self.api_url, self.webhook_url)
+        return [self.token, self.token.partition(":")[2], self.webhook_secret, *passwords]
+
 
 class EngineConfig(Section):
     model: str = ""  # By default, the engine's own. OpenCode and Pi take `provider/model`
@@ -75,6 +91,12 @@ class EngineConfig(Section):
     env: dict[str, str] = Field(default={}, repr=False)  # More variables, such as its key
     allowed_tools: Rules = ()  # [Standing rules](approvals.md#standing-rules)
 
+    def secrets(self) -> list[str]:
+        words = (*self.command, *self.args)
+        keys = [value.strip("'\"") for name, value in _options(words) if CREDENTIAL_OPTION.search(name)]
+        keys += [value for name, value in self.env.items() if SECRET_NAME.search(name)]
+        return keys + _passwords(*words, *self.env.values())
+
 
 class OpenCodeConfig(EngineConfig):
     hostname: str = "127.0.0.1"  # Of the server that Tapeline starts
@@ -82,6 +104,9 @@ class OpenCodeConfig(EngineConfig):
     url: Address = ""  # A server of your own instead
     password: str = Field(default="", repr=False)  # For that server
     allow_http: bool = False  # Allow plain HTTP to another machine
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), self.password, *_passwords(self.url)]
 
 
 class SpeechConfig(Section):
@@ -97,8 +122,9 @@ class SpeechConfig(Section):
     openai_model: str = "gpt-transcribe"  # The model there
     local_model: str = "small"  # A faster-whisper name, or a folder
 
-    def keys(self) -> dict[str, str]:
-        return {name: getattr(self, f"{name}_key") for name in ("groq", "openai", "assemblyai", "sarvam")}
+    def secrets(self) -> list[str]:
+        values = self.model_dump()
+        return [value for name, value in values.items() if name.endswith("_key")] + _passwords(*values.values())
 
 
 class StoreConfig(Section):
@@ -133,11 +159,9 @@ class McpConfig(Section):
 
     def secrets(self) -> list[str]:
         words = (*self.command, *self.args)
-        named = [*self.env.items(), *self.headers.items(), *parse_qsl(self.url.partition("?")[2])]
-        named += [pair for pair in pairwise(words) if pair[0].startswith("-") and "=" not in pair[0]]
-        named += [word.partition("=")[::2] for word in words]
+        named = [*self.env.items(), *self.headers.items(), *parse_qsl(self.url.partition("?")[2]), *_options(words)]
         values = [value for name, value in named if CREDENTIAL_NAME.search(name)]
-        passwords = re.findall(r"://[^\s/:@]*:([^\s/@]+)@", " ".join((*words, self.url, *self.env.values())))
+        passwords = _passwords(*words, self.url, *self.env.values())
         return [self.token, *passwords, *values, *(value.rpartition(" ")[2] for value in values)]
 
 
@@ -212,10 +236,7 @@ class Config(Section):
 
     def secrets(self) -> Secrets:
         """Always the same object, so that a credential that is added later is masked everywhere."""
+        self._secrets.add(secret for name in ENGINES for secret in self.of(name).secrets())
         self._secrets.add(secret for each in self.mcp.values() for secret in each.secrets())
-        keys = [value for name in ENGINES for key, value in self.of(name).env.items() if SECRET_NAME.search(key)]
-        token = self.telegram.token
-        passwords = [urlsplit(self.telegram.proxy).password or "", self.telegram.webhook_secret, self.opencode.password]
-        self._secrets.add([token, token.partition(":")[2], *passwords, *keys, *self.speech.keys().values()])
-        self._secrets.add(self.store.secrets())
+        self._secrets.add([*self.telegram.secrets(), *self.store.secrets(), *self.speech.secrets()])
         return self._secrets

@@ -102,3 +102,25 @@ def test_a_password_that_is_a_plain_word_is_masked_only_in_an_address():
     secrets = Config.model_validate({"store": {"url": "postgresql://postgres:tapeline@127.0.0.1/log"}}).secrets()
     harmless = "~/tapeline-workspace postgresql://postgres@127.0.0.1/app"
     assert secrets.mask(f"{harmless} x://me:tapeline@there") == f"{harmless} x://me[secret]there"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"pi": {"args": "--api-key hush-1234-hush"}},
+        {"pi": {"command": "env OPENAI_API_KEY=hush-1234-hush pi"}},
+        {"codex": {"args": ["-c", 'model_providers.own.experimental_bearer_token="hush-1234-hush"']}},
+        {"claude": {"env": {"HTTPS_PROXY": "http://me:hush-1234-hush@localhost:3128"}}},
+        {"opencode": {"url": "https://me:hush-1234-hush@localhost"}},
+        {"telegram": {"api_url": "https://me:hush-1234-hush@localhost"}},
+        {"telegram": {"proxy": "socks5://me:hush-1234-hush@localhost:1080"}},
+        {"speech": {"openai_url": "https://me:hush-1234-hush@localhost/v1"}},
+    ],
+)
+def test_a_credential_is_masked_wherever_the_config_has_it(given):
+    assert Config.model_validate(given).secrets().mask("It is hush-1234-hush.") == "It is [secret]."
+
+
+def test_an_option_that_only_names_a_credential_is_not_masked():
+    config = Config.model_validate({"codex": {"args": "-c model_providers.own.env_key=OWN_API_KEY"}})
+    assert config.secrets().mask("Set OWN_API_KEY.") == "Set OWN_API_KEY."
