@@ -80,7 +80,6 @@ class DetachedLaunch:
         self._line, self._offset = bytearray(), 0
         self._overlong = False
         self._unread: list[Report] | None = [] if child else None  # until somebody reads
-        self._records: dict[str, list[Path]] = {}
         with ExitStack() as files:
             files.callback(os.close, held)
             self._input = files.enter_context((folder / "in").open("r+b", buffering=0))
@@ -133,11 +132,8 @@ class DetachedLaunch:
     def outdated(self, native: str | None) -> bool:
         if not native or not self._wire.READS_ONCE:
             return False
-        self._records[native] = self._records.get(native) or terminals.records(
-            self.spec.engine, self._wire.config, native
-        )
         last_heard = os.fstat(self._spool.fileno()).st_mtime
-        return any(terminals.written_since(each, last_heard) for each in self._records[native])
+        return terminals.grown(self.spec.engine, self._wire.config, native, last_heard)
 
     def send(self, order: Order) -> None:
         if (key := _key(order)) not in self._sent and (line := self._wire.say(order)) is not None:

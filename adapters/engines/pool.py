@@ -25,8 +25,6 @@ from adapters.engines.wire import SERVERS, wire_of
 from domain.session import Session
 from domain.values import Refused
 
-REMEMBERED = 256  # sessions whose records need no new search
-
 
 @cache
 def _reported_version(program: tuple[str, ...], changed: float) -> str:
@@ -46,7 +44,6 @@ def _reported_version(program: tuple[str, ...], changed: float) -> str:
 class Pool:
     def __init__(self, home: Path, config: Config) -> None:
         self._folder, self._config = home / "engines", config
-        self._records: dict[str, list[Path]] = {}
 
     def _program(self, engine: str) -> list[str] | None:
         settings = self._config.of(engine)
@@ -80,12 +77,9 @@ class Pool:
         return [each for each in found if each.native == native]
 
     def went_on(self, session: Session) -> bool:
-        if not (native := session.native):
-            return False
-        if len(self._records) > REMEMBERED:
-            self._records.clear()
-        self._records[native] = self._records.get(native) or terminals.records(session.engine, self._config, native)
-        return any(terminals.written_since(each, session.answered_at, native) for each in self._records[native])
+        return bool(
+            session.native and terminals.grown(session.engine, self._config, session.native, session.answered_at)
+        )
 
     def in_terminal(self, session: Session) -> Holder | None:
         if not session.native:

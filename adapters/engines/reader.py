@@ -8,7 +8,7 @@ from adapters.app.audit.importing import Piece
 from adapters.engines import shapes
 from adapters.engines.wire import Json
 from domain.action import Action
-from domain.engine import Heard, ReasoningWritten, TextWritten, ToolCalled
+from domain.engine import Heard, ToolCalled
 from domain.turn import Outcome, Prompt, TurnFinished, TurnQueued
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
@@ -35,11 +35,9 @@ def text_in(content: str | list[Json] | None) -> str:
 
 def written(blocks: list[Json], action_of: Callable[[str, Json], Action]) -> Iterator[Heard]:
     for block in blocks:
+        if words := shapes.words_in(block):
+            yield words
         match block:
-            case {"type": "text", "text": text} if text.strip():
-                yield TextWritten(text=text)
-            case {"type": "thinking", "thinking": text} if text.strip():
-                yield ReasoningWritten(text=text)
             case {"type": "tool_use", "id": call, "name": tool, "input": given} | {
                 "type": "toolCall",
                 "id": call,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from adapters.app.engine_port import Server
 from adapters.engines.wire import Json
 from domain.action import Action, Option, Question
-from domain.engine import Todo, TodosListed, Trouble
+from domain.engine import ReasoningWritten, TextWritten, Todo, TodosListed, Trouble
 from domain.message import File
 
 REJECTED = "The person rejected this."
@@ -79,6 +79,15 @@ def data_url(image: File) -> str:
 
 def decoded(mime: str, data: str) -> File:
     return File(name=mime.replace("/", "."), data=b64decode(data), mime=mime)
+
+
+def words_in(block: Json, parent: str | None = None) -> TextWritten | ReasoningWritten | None:
+    match block:
+        case {"type": "text", "text": text} if text.strip():
+            return TextWritten(text=text, parent=parent)
+        case {"type": "thinking", "thinking": text} if text.strip():
+            return ReasoningWritten(text=text, parent=parent)
+    return None
 
 
 def text_of(blocks: list[Json]) -> str:

@@ -18,6 +18,8 @@ from adapters.engines.wire import wire_of
 STAMP = re.compile(rb'"timestamp":"(\d{4}-[\d-]+T[\d:.]+Z)"')
 TAIL = 1 << 16
 SLACK_SECONDS = 0.05  # a file's time is coarser than a row's
+REMEMBERED = 256
+_found: dict[tuple[Path, str], list[Path]] = {}
 
 
 class Program(NamedTuple):
@@ -51,11 +53,20 @@ def records(engine: str, config: Config, native: str = "") -> list[Path]:
     return list(home(engine, config).glob(wire_of(engine).RECORDS.files.format(native or "?*")))
 
 
+def grown(engine: str, config: Config, native: str, moment: float) -> bool:
+    """Whether that session's record has been written to since then. Each turn asks, so its place is remembered."""
+    if len(_found) > REMEMBERED:
+        _found.clear()
+    key = home(engine, config), native
+    _found[key] = _found.get(key) or records(engine, config, native)
+    return any(_written_since(each, moment, native) for each in _found[key])
+
+
 def database(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
 
 
-def written_since(record: Path, moment: float, native: str = "") -> bool:
+def _written_since(record: Path, moment: float, native: str) -> bool:
     """By the rows' own times, since Claude Code writes them late. OpenCode's one file needs the session's id."""
     if record.suffix == ".db":
         with suppress(sqlite3.Error), database(record) as db:

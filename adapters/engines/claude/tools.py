@@ -8,6 +8,7 @@ from adapters.engines import shapes
 from adapters.engines.diffs import replacement
 from adapters.engines.wire import Json
 from domain.action import Action
+from domain.approval import Answers
 
 # They change nothing but the agent's own state. The tools of a subagent or a skill ask for themselves.
 INTERNAL = frozenset(
@@ -23,6 +24,12 @@ def planning(action: Action, plans: str) -> Action:
     """The plan is written to a file in Claude Code's own folder, and shown whole when it is proposed."""
     own = len(action.paths) == 1 and re.fullmatch(re.escape(plans) + r"/[\w-]+\.md", action.paths[0])
     return action.model_copy(update={"kind": "internal"}) if own and action.kind in ("read", "edit") else action
+
+
+def answered(given: Json, answers: Answers) -> Json:
+    """The input of a question or a plan, as an allowing answer brings it back."""
+    pairs = zip(given.get("questions", ()), answers, strict=False)
+    return given | {"answers": {each["question"]: ", ".join(chosen) for each, chosen in pairs}} if answers else given
 
 
 def _known(tool: str, given: Json) -> Action:

@@ -9,10 +9,10 @@ from uuid import uuid4
 
 from adapters.app.config import Config
 from adapters.app.engine_port import Ask, Holder, Interrupt, Order, Report, Spec, Survey, Words
-from adapters.engines import shapes
+from adapters.engines import shapes, terminals
 from adapters.engines.claude import terminal
 from adapters.engines.claude.catalog import catalog
-from adapters.engines.claude.tools import action_of, planning
+from adapters.engines.claude.tools import action_of, answered, planning
 from adapters.engines.claude.trust import distrusted
 from adapters.engines.wire import Json, Records, Wire
 from domain.action import Action
@@ -21,7 +21,6 @@ from domain.engine import (
     ContextLost,
     EngineIdentified,
     EngineTroubled,
-    ReasoningWritten,
     TasksCounted,
     TextWritten,
     ToolCalled,
@@ -100,8 +99,7 @@ class Claude(Wire):
         self._tools: dict[str, str] = {}
         self._volunteered: str | None = None
         self._model = self._said = ""
-        chosen = (os.environ | self.settings.env).get("CLAUDE_CONFIG_DIR")
-        self._plans = os.path.join(chosen or os.path.expanduser("~/.claude"), "plans")
+        self._plans = str(terminals.home("claude", config) / "plans")
         self._trouble: Trouble | None = None
         self._resets_at: float | None = None
 
@@ -160,8 +158,7 @@ class Claude(Wire):
             return {"behavior": "deny", "message": verdict.reason or shapes.REJECTED}
         if not (given := self._questions.get(verdict.request)):
             return {"behavior": "allow"}
-        answers = {q["question"]: ", ".join(a) for q, a in zip(given["questions"], verdict.answers, strict=False)}
-        return {"behavior": "allow", "updatedInput": {**given, "answers": answers}}
+        return {"behavior": "allow", "updatedInput": answered(given, verdict.answers)}
 
     def hear(self, line: Json) -> Iterator[Report]:
         match line:
@@ -219,12 +216,10 @@ class Claude(Wire):
             yield ApprovalRequested(approval=key, call=call, action=action)
 
     def _written(self, block: Json, parent: str | None) -> Iterator[Report]:
+        if words := shapes.words_in(block, parent):
+            self._said = words.text if isinstance(words, TextWritten) and not parent else self._said
+            yield words
         match block:
-            case {"type": "text", "text": text} if text.strip():
-                self._said = self._said if parent else text
-                yield TextWritten(text=text, parent=parent)
-            case {"type": "thinking", "thinking": text} if text.strip():
-                yield ReasoningWritten(text=text, parent=parent)
             case {"type": "tool_use", "id": call, "name": tool, "input": given}:
                 self._tools[call] = tool
                 arguments = shapes.compact(given)

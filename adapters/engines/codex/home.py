@@ -57,6 +57,6 @@ def without_allow_rules(real: Path, stand_in: Path) -> dict[str, str]:
 def has_provider(environment: Mapping[str, str]) -> bool:
     """Whether the config names another than OpenAI."""
     with suppress(OSError, ValueError):
-        config = tomllib.loads(Path(environment.get("CODEX_HOME") or Path.home() / ".codex", "config.toml").read_text())
+        config = tomllib.loads((real(environment) / "config.toml").read_text())
         return bool(config.get("model_provider", "openai") != "openai")
     return False

@@ -31,6 +31,14 @@ def asked(request: Json, open_items: dict[str, Json]) -> tuple[str, Action] | No
     return None
 
 
+def reason(request: Json, verdict: Verdict) -> Json | None:
+    """The answer has no place for one, so it goes before, as the parameters of `thread/inject_items`."""
+    if verdict.allowed or not verdict.reason:
+        return None
+    said = [{"type": "input_text", "text": f"I rejected that tool call: {verdict.reason}"}]
+    return {"threadId": request["params"]["threadId"], "items": [{"type": "message", "role": "user", "content": said}]}
+
+
 def answer(request: Json, verdict: Verdict) -> Json:
     decision = "accept" if verdict.allowed else "decline"
     result: Json = {"decision": decision}

@@ -122,12 +122,8 @@ class Codex(Wire):
         return _call(key, "turn/start", threadId=self._thread, input=content, collaborationMode=mode, **gate.TURN)
 
     def _answer(self, request: Json, verdict: Verdict) -> Json:
-        if verdict.reason and not verdict.allowed:  # the answer has no place for a reason
-            said = [{"type": "input_text", "text": f"I rejected that tool call: {verdict.reason}"}]
-            note = [{"type": "message", "role": "user", "content": said}]
-            self._request(
-                f"why:{verdict.request}", "thread/inject_items", threadId=request["params"]["threadId"], items=note
-            )
+        if reason := requests.reason(request, verdict):
+            self._request(f"why:{verdict.request}", "thread/inject_items", **reason)
         return requests.answer(request, verdict)
 
     def hear(self, line: Json) -> Iterator[Report]:

@@ -19,7 +19,7 @@ from adapters.app.ports import Wanted
 from adapters.app.signal import first
 from adapters.engines import shapes
 from adapters.engines.claude.record import REPLY
-from adapters.engines.claude.tools import action_of
+from adapters.engines.claude.tools import action_of, answered
 from adapters.engines.desk.settings import CARD
 from adapters.engines.wire import Json
 from domain.action import Action
@@ -166,9 +166,8 @@ class Hooks:
 def _decision(verdict: Verdict, action: Action, event: Json) -> Json:
     if not verdict.allowed:
         return {"behavior": "deny", "message": verdict.reason or shapes.REJECTED}
-    answers = {q.text: ", ".join(chosen) for q, chosen in zip(action.questions, verdict.answers, strict=False)}
     # A question or a plan stays on the screen unless the answer brings its input back.
-    given = {"updatedInput": event["tool_input"] | ({"answers": answers} if answers else {})}
+    given = {"updatedInput": answered(event["tool_input"], verdict.answers)}
     return {"behavior": "allow"} | (given if action.kind in ("question", "plan") else {})
 
 

@@ -146,8 +146,6 @@ class Daemon:
             return
         key = sha256(f"{given.get('turnId')} {asked[0]} {request['id']}".encode()).hexdigest()[:16]
         if verdict := await relaying.put(self._app, session, key, *asked, settled):
-            if verdict.reason and not verdict.allowed:  # the answer has no place for a reason
-                said = [{"type": "input_text", "text": f"I rejected that tool call: {verdict.reason}"}]
-                note = [{"type": "message", "role": "user", "content": said}]
-                await self._call("thread/inject_items", threadId=given["threadId"], items=note)
+            if reason := requests.reason(request, verdict):
+                await self._call("thread/inject_items", **reason)
             await self._socket.send_json(requests.answer(request, verdict))

@@ -25,12 +25,11 @@ def holders(native: str, folder: str, config: Config, answered: float) -> Iterat
         if any(native in word for word in each.words):
             yield Holder()
         elif each.shares_home("opencode", config):
-            for record in terminals.records("opencode", config):
-                near, written = each.folder == Path(folder), max(each.began, answered)
-                if near and terminals.written_since(record, written, native):
-                    yield Holder()
-                elif _may_have_opened(each, record, native, near=near):
-                    yield Holder(sure=False)
+            near, records = each.folder == Path(folder), terminals.records("opencode", config)
+            if near and terminals.grown("opencode", config, native, max(each.began, answered)):
+                yield Holder()
+            elif any(_may_have_opened(each, record, native, near=near) for record in records):
+                yield Holder(sure=False)
 
 
 def _joins_our_server(words: list[str], config: Config) -> bool:

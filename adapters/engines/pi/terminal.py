@@ -29,8 +29,7 @@ def holders(native: str, folder: str, config: Config, answered: float) -> Iterat
             if only == native:
                 yield Holder()
         elif each.folder == Path(folder):
-            records = terminals.records("pi", config, native)
-            yield Holder(sure=any(terminals.written_since(record, max(each.began, answered)) for record in records))
+            yield Holder(sure=terminals.grown("pi", config, native, max(each.began, answered)))
         elif each.shares_home("pi", config):
             yield Holder(sure=False)
 

@@ -18,8 +18,6 @@ from domain.engine import (
     EngineEnded,
     EngineIdentified,
     EngineTroubled,
-    ReasoningWritten,
-    TextWritten,
     ToolCalled,
     ToolFinished,
 )
@@ -212,12 +210,8 @@ class Pi(Wire):
         self._last, usage = message, message["usage"]
         fresh, model = usage["input"] + usage.get("cacheWrite", 0), f"{message['provider']}/{message['model']}"
         self._course.spend(model, fresh, usage["cacheRead"], usage["output"], usage["cost"]["total"])
-        for block in message["content"] if message["stopReason"] != "error" else ():
-            match block:
-                case {"type": "text", "text": text} if text.strip():
-                    yield TextWritten(text=text)
-                case {"type": "thinking", "thinking": text} if text.strip():
-                    yield ReasoningWritten(text=text)
+        if message["stopReason"] != "error":
+            yield from filter(None, map(shapes.words_in, message["content"]))
 
     def _settled(self, aborted: bool) -> Iterator[Report]:
         last, self._last, self._notes = self._last, {}, []
