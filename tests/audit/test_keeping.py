@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -96,6 +97,9 @@ async def test_restore_repeats_nothing(stage):
     shutil.rmtree(stage.state / "engines")
     assert "cannot be opened" in (await stage.cli("restore", "README.md")).err
     assert (await stage.cli("restore", "copy.db")).code == 0
+    with (stage.state / "views.db").open() as made:
+        assert len((await stage.cli("sessions", "--json")).lines) == 1
+        assert os.fstat(made.fileno()).st_nlink == 1, "the views were made a second time"
     stage.api.heal()
     sent = len(stage.api.called("sendMessage"))
     await stage.start()

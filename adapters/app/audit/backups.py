@@ -67,9 +67,10 @@ def restore(source: Log, home: Path, store_in: Opener) -> Head:
             store.log.append(list(_written_off(store, head)), Secrets())
         if (checkpoints := Path(folder, stowage.FOLDER)).exists():
             shutil.copytree(checkpoints, home / stowage.FOLDER, copy_function=shutil.move, dirs_exist_ok=True)
-        for leftover in home.glob("log.db-*"):
+        for leftover in (*home.glob("log.db-*"), *home.glob("views.db*")):
             leftover.unlink()
         _place(Path(folder), home / "log.db")
+        Path(folder, "views.db").rename(home / "views.db")  # or the next command would make them again
     return head
 
 
