@@ -8,11 +8,12 @@ from adapters import cli
 from adapters.cli import shell
 from tests.bench.commands import starting
 from tests.bench.commands.measuring import blanks, row
+from tests.bench.commands.tools import session_that_asks
 from tests.bench.installations import CURRENT, SPARE
 from tests.bench.large_log import cpu
 from tests.bench.timing import reply_time
 from tests.references.commands import terminal_commands
-from tests.rig import STRANGER, TAPELINE, TOKEN
+from tests.rig import STRANGER, TAPELINE, TOKEN, Say, Write
 
 WORDS = {
     "setup": f"--bot-token {TOKEN} --no-install-daemon",
@@ -27,7 +28,7 @@ WORDS = {
     **dict.fromkeys(("watch check", "watch history", "watch remove"), "Shop"),
     **dict.fromkeys(("tasks start", "tasks finish", "tasks cancel"), "{made}"),
     "hermes install": "--dry-run",
-    "approve": f"{CURRENT} --decision approve",
+    "approve": "{made} --decision approve",
     "search": "the",
     "blame": "/srv/p1/src/module_1.py",
     "log": f"--session {SPARE}",
@@ -58,7 +59,7 @@ async def paired_user(stage):
 
 
 async def session_of_one_turn(stage):
-    await stage.cli("run", "Hello")
+    await stage.cli("run", stage.model.script(Write(f"file{blanks(stage)['n']}.txt", "Made."), Say("Done")).cue)
     return (await stage.cli("sessions", "--json", "--limit=1")).lines[0]["id"]
 
 
@@ -67,7 +68,13 @@ async def backup(stage):
     return path
 
 
-MADE = {"tasks": task, "users": paired_user, "rerun": session_of_one_turn, "restore": backup}
+MADE = {
+    "approve": session_that_asks,
+    "tasks": task,
+    "users": paired_user,
+    "rerun": session_of_one_turn,
+    "restore": backup,
+}
 
 
 async def command(stage, name):

@@ -43,14 +43,18 @@ async def own_call(stage, name):
     return script.asked_at[1] - began, script.results[0]
 
 
+async def session_that_asks(stage):
+    for line in ("/new", "/mode ask"):
+        await say(stage, line)
+    since, _ = len(stage.api.shown), stage.ask(Shell("touch approved"))
+    await stage.api.wait(lambda shown: shown.button("Once"), since=since)
+    return (await stage.cli("waiting", "--json")).lines[0]["id"]
+
+
 async def operator_call(stage, client, name):
     given = ARGUMENTS.get(name, {})
     if name == "approve":
-        for line in ("/new", "/mode ask"):
-            await say(stage, line)
-        since, _ = len(stage.api.shown), stage.ask(Shell("touch approved"))
-        await stage.api.wait(lambda shown: shown.button("Once"), since=since)
-        given = given | {"id": (await stage.cli("waiting", "--json")).lines[0]["id"]}
+        given = given | {"id": await session_that_asks(stage)}
     began = time.monotonic()
     result = await client.call_tool(name, given)
     seconds = time.monotonic() - began
