@@ -17,6 +17,7 @@ from domain.engine import Tuning
 from domain.policy import Mode
 from domain.session import Session, SessionConfigured, SessionOpened, SessionTitled, managing, turns
 from domain.session.state import Purpose, Shelf
+from domain.text import headline
 from domain.turn import Loop, Prompt
 from domain.values import Refused
 from projections import chats
@@ -54,7 +55,7 @@ def peek(app: App, chat: Chat) -> Session:
 
 def open_session(change: Change, like: Session, chat: str | None = None, title: str = "", **lineage: object) -> Session:
     opened = SessionOpened(engine=like.engine, folder=like.place, chat=chat, tuning=like.tuning).but(**lineage)
-    titled = [SessionTitled(title=turns.headline(title, 120))] if title else []
+    titled = [SessionTitled(title=headline(title, 120))] if title else []
     mode = [SessionConfigured(mode=like.mode)] if like.mode else []
     session = change.add(Session(uuid4().hex[:12]), opened, *titled, *mode)
     if chat:
@@ -70,7 +71,7 @@ def open_apart(
         engine=like.engine, folder=like.place, chat=chat, tuning=like.tuning, purpose=purpose, routine=routine
     )
     change.session = uuid4().hex[:12]
-    titled = SessionTitled(title=turns.headline(title, 120))
+    titled = SessionTitled(title=headline(title, 120))
     return change.add(Session(change.session), opened, titled, SessionConfigured(mode=like.mode))
 
 

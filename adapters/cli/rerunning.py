@@ -20,7 +20,7 @@ from domain.engine import Tuning, UsageReported
 from domain.folder import Folder
 from domain.session import Session, managing
 from domain.session.history import Exchange
-from domain.session.turns import headline
+from domain.text import headline
 from domain.values import Refused
 
 

@@ -2,16 +2,16 @@
 
 import os
 
-from adapters.app.commands.basics import duration
+from adapters.app.audit.wording import TODO_MARKS, duration
 from adapters.app.live import Live
 from adapters.app.secrets import Secrets
 from domain.chat import Verbosity
 from domain.message import Block, markdown
-from domain.session.turns import headline
+from domain.text import headline
 
 SHOWN_TEXT = 2_500
 STEPS = {"quiet": (0, 0), "normal": (4, 60), "full": (8, 110)}  # how many, and how wide
-MARKS = {"running": "⏳", "done": "✓", "failed": "✗", "pending": "☐", "doing": "▸"}
+MARKS = {"running": "⏳", "done": "✓", "failed": "✗"}
 
 
 def work(live: Live, folder: str, verbosity: Verbosity, secrets: Secrets) -> list[Block]:
@@ -32,7 +32,7 @@ def work(live: Live, folder: str, verbosity: Verbosity, secrets: Secrets) -> lis
     if live.changed:
         lines.append(f"Changed: {brief(', '.join(live.changed), width * 2)}")
     first_open = next((number for number, todo in enumerate(live.todos) if todo.status != "done"), 0)
-    lines += [f"{MARKS[todo.status]} {brief(todo.text, 50)}" for todo in live.todos[max(0, first_open - 3) :][:8]]
+    lines += [f"{TODO_MARKS[todo.status]} {brief(todo.text, 50)}" for todo in live.todos[max(0, first_open - 3) :][:8]]
     return [*blocks, Block(text="\n".join(lines))] if lines else blocks
 
 

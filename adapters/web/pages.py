@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from adapters.app.audit import exports, wording
 from adapters.app.audit.timeline import Timeline
-from adapters.app.notices.cards import visible
+from domain.text import visible
 
 FOLDER = Path(__file__).with_name("templates")
 SCRIPT = (FOLDER / "page.js").read_text()

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from domain.session.history import Exchange, clipped
+from domain.session.history import Exchange
+from domain.text import clipped
 
 OPENING = (
     "[This conversation began earlier. Here is its record, in which “you” were the agent. It is background: "

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from domain.checkpoint import CheckpointTaken, Rewound
 from domain.engine import TextWritten, ToolCalled, ToolFinished
 from domain.event import Event
+from domain.text import clipped
 from domain.turn import (
     Outcome,
     Prompt,
@@ -45,10 +46,6 @@ class Exchange:
 class History:
     exchanges: list[Exchange]
     undone: list[Exchange]
-
-
-def clipped(text: str, room: int) -> str:
-    return text if len(text) <= room else f"{text[: room // 2]}\n[…]\n{text[len(text) - room // 2 :]}"
 
 
 def recall(events: Iterable[Event], inherited: Iterable[Exchange] = ()) -> History:

@@ -7,7 +7,8 @@ from domain.engine import Tuning
 from domain.event import Event
 from domain.place import placed
 from domain.session.state import ContextDropped, Session, SessionConfigured, SessionShelved, SessionTitled, Shelf
-from domain.session.turns import end_engine, headline
+from domain.session.turns import end_engine
+from domain.text import headline
 from domain.values import Refused
 
 

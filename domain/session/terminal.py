@@ -8,13 +8,20 @@ from domain.event import Event
 from domain.session import turns
 from domain.session.state import Session
 from domain.turn import TurnFinished, TurnRequeued, TurnStarted
+from domain.values import Refused
 
 ACTOR = "terminal"
+ONLY_THERE = "That turn runs in a terminal, and can only be stopped there."
 SILENCE_SECONDS = 30 * 60  # after which a turn's record is closed; if more comes, it is a new turn
 
 
 def approval_id(request: str) -> str:
     return f"{ACTOR}/{request}"
+
+
+def check_stoppable(session: Session) -> None:
+    if session.running and session.running.terminal:
+        raise Refused(ONLY_THERE)
 
 
 def ask(session: Session, request: str, call: str, action: Action) -> Iterator[Event]:

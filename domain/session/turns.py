@@ -1,12 +1,12 @@
 """Commands on a session's turns. Each takes the state and gives the events."""
 
 from collections.abc import Iterator
-from textwrap import shorten
 
 from domain.approval import ApprovalWithdrawn
 from domain.engine import EngineEnded, EngineLaunched, Trouble
 from domain.event import Event
 from domain.session.state import Session, SessionTitled
+from domain.text import headline
 from domain.turn import (
     Phase,
     Prompt,
@@ -28,12 +28,6 @@ CONTINUE = (
     "Your last turn was cut off. Go on with it. A step that was under way may or may not have taken effect, "
     "so check before you repeat one."
 )
-
-
-def headline(text: str, width: int = 60) -> str:
-    line = " ".join(text[: width * 8].split())
-    short = shorten(line, width, placeholder="…")
-    return short if len(short) > width // 2 or len(line) <= width else line[: width - 1] + "…"
 
 
 def check_prompt(prompt: Prompt) -> None:

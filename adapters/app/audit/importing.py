@@ -17,7 +17,8 @@ from adapters.app.ports import Conflict, Store
 from adapters.app.secrets import Secrets
 from domain.engine import EngineIdentified, Heard, UsageReported
 from domain.event import Event
-from domain.session import Session, SessionOpened, SessionTitled, managing, turns
+from domain.session import Session, SessionOpened, SessionTitled, managing
+from domain.text import headline
 from domain.transcript import IMPORTER, TranscriptRead
 from domain.turn import TurnFinished, TurnQueued, TurnStarted, TurnVolunteered
 from projections import lineage
@@ -141,7 +142,7 @@ class Reading:
         found, at = self._transcript, prompt.at
         if not self.scribe.state.exists:
             opened = SessionOpened(engine=found.engine, folder=self._place, parent=self._parent, at=at)
-            title = SessionTitled(title=turns.headline(prompt.prompt.text), at=at)
+            title = SessionTitled(title=headline(prompt.prompt.text), at=at)
             self.scribe.add([opened, title, EngineIdentified(native=found.native, at=at)])
         elif self.scribe.state.native not in (None, found.native) and not self.scribe.state.checkpoints.rewind:
             # As after an undo: Tapeline's engine has another record, and must be told of this turn from the log.

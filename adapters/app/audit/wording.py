@@ -6,6 +6,7 @@ from typing import Any
 from adapters.app.ports import Log, Verification
 from domain.approval import ApprovalDecided
 from domain.event import Event
+from domain.text import headline
 from projections.search import text_of
 from projections.sessions import Listed
 from projections.usage import Used
@@ -23,6 +24,9 @@ def listed(session: Listed) -> dict[str, Any]:
     return session._asdict() | {"created": iso(session.created), "updated": iso(session.updated)}
 
 
+TODO_MARKS = {"pending": "☐", "doing": "▸", "done": "✓"}
+
+
 def when(at: float) -> str:
     return datetime.fromtimestamp(at).strftime("%Y-%m-%d %H:%M:%S")
 
@@ -36,9 +40,16 @@ def took(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
 
 
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(0, int(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    parts = [f"{count} {unit}" for count, unit in ((days, "d"), (hours, "h"), (minutes, "min"), (rest, "s")) if count]
+    return " ".join(parts[:2]) or "0 s"
+
+
 def line(text: str, width: int = 160) -> str:
-    flat = " ".join(text[: width * 8].split())
-    return flat if len(flat) <= width else flat[: width - 1] + "…"
+    return headline(text, width)
 
 
 def cost(used: Used) -> str:

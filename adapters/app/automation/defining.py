@@ -14,7 +14,8 @@ from domain.clock import CLOCK, Clock, TimezoneSet
 from domain.routine import Definition, Kind, Routine, SnapshotTaken, WatchChecked
 from domain.schedule import Schedule, reading
 from domain.session import Session
-from domain.session.turns import check_prompt, headline
+from domain.session.turns import check_prompt
+from domain.text import headline
 from domain.turn import Prompt
 from domain.values import Refused
 from projections import routines

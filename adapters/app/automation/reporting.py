@@ -9,7 +9,7 @@ from domain.event import Event, State
 from domain.message import Message, bold, button, markdown, message, output
 from domain.routine import MOST_COUNTED, Phase, Routine, RunFinished, RunMissed, WatchChecked
 from domain.session import Session, turns
-from domain.session.history import clipped
+from domain.text import clipped, headline
 from domain.turn import Run, TurnDropped, TurnFinished, TurnStarted
 
 
@@ -80,6 +80,6 @@ def _judged(change: Change, watch: Routine, run: Run, answer: str, finished: Run
             change.say(chat, message(bold(run.heading), markdown(clipped(answer, 12_000)), watch.definition.url))
         else:
             why = f"too much to be judged whole. {answer}" if judged else f"and the analysis failed. {finished.error}"
-            title = f"{run.heading}: {watch.definition.url} has changed, {turns.headline(why, 1_000)}"
+            title = f"{run.heading}: {watch.definition.url} has changed, {headline(why, 1_000)}"
             change.say(chat, output(changes_of(change.app, watch, watch.judging), "difference.diff", "diff", title))
     return RunFinished(outcome="relevant") if judged else finished

@@ -13,7 +13,7 @@ from domain import routine
 from domain.difference import difference
 from domain.routine import Definition, Phase, Routine, RunFinished, RunStarted, SnapshotTaken, WatchChecked
 from domain.session import Session
-from domain.session.history import clipped
+from domain.text import clipped
 from domain.turn import Prompt, Run
 from domain.values import Refused
 from projections import routines

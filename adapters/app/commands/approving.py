@@ -10,7 +10,7 @@ from domain.approval import Decision
 from domain.folder import Folder
 from domain.message import Message, button, message
 from domain.session import Session, SessionConfigured, approvals
-from domain.session.turns import headline
+from domain.text import headline
 
 
 def _split(args: str, count: int) -> list[str]:

@@ -7,10 +7,10 @@ from adapters.app.audit import budget, queries, timeline, wording
 from adapters.app.change import delivery_id
 from adapters.app.commands.table import Request, command
 from adapters.app.journal import stream_of
-from adapters.app.notices.cards import visible
 from domain.delivery import Delivery
 from domain.message import Block, File, Message, bold, code, message
 from domain.session import Session
+from domain.text import visible
 from domain.values import Refused
 from projections import sessions, usage
 

@@ -4,6 +4,7 @@ import time
 from typing import cast, get_args
 
 from adapters.app import machines, sessions
+from adapters.app.audit.wording import duration
 from adapters.app.commands.picker import choices, one_of
 from adapters.app.commands.table import Group, Request, command, listed
 from adapters.app.config import SpeechProvider
@@ -11,21 +12,10 @@ from domain import chore
 from domain.chat import ArgumentAwaited, ChatConfigured, Verbosity
 from domain.chore import Chore
 from domain.message import Block, Message, bold, message
-from domain.session import Session, turns
+from domain.session import Session, terminal, turns
 from domain.values import Refused
 from projections import sessions as listing
 from projections.chores import open_chores
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(max(0, int(seconds)), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    parts = [f"{count} {unit}" for count, unit in ((days, "d"), (hours, "h"), (minutes, "min"), (rest, "s")) if count]
-    return " ".join(parts[:2]) or "0 s"
-
-
-IN_TERMINAL = "That turn runs in a terminal, and can only be stopped there."
 
 
 @command("start", "Service", "Say hello")
@@ -61,7 +51,7 @@ def stop(request: Request) -> str | None:
     if session.idle:
         return None if stopped else "Cancelled." if chat.awaited else "Nothing is running."
     if session.running and session.running.terminal:
-        return IN_TERMINAL
+        return terminal.ONLY_THERE
     request.change.do(turns.stop, session)
     if not session.running:
         return "⏹ Stopped the background work."
@@ -74,8 +64,7 @@ def stop_turn(request: Request) -> None:
     session = request.change.load(Session, key)
     if not session.turn(turn):
         raise Refused("That turn is already over.")
-    if session.running and session.running.terminal:
-        raise Refused(IN_TERMINAL)
+    terminal.check_stoppable(session)
     request.change.do(turns.stop, session)
 
 

@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 from adapters.app import instructions, sessions
+from adapters.app.audit.wording import TODO_MARKS
 from adapters.app.commands.picker import choices, grid, one_of
 from adapters.app.commands.table import Request, command
 from adapters.app.config import ENGINES
@@ -11,6 +12,7 @@ from domain.engine import Tuning
 from domain.loop import MOST_ROUNDS
 from domain.message import Message, button, message, output
 from domain.session import Session, managing, turns
+from domain.text import headline
 from domain.turn import Loop, Prompt
 from domain.values import Refused
 
@@ -20,7 +22,6 @@ SUMMARIZE = (
     "what was decided and why, what is done and in which files, what is left, and whatever the person asked you to "
     "keep in mind. Use no tools."
 )
-TODO_MARKS = {"pending": "☐", "doing": "▸", "done": "✓"}
 
 
 @command("history", "Sessions", "Show the last turns, to fork from one")
@@ -28,8 +29,8 @@ def history(request: Request) -> Message | str:
     session = sessions.catch_up(request.app, request.local(needed=False))
     numbered = list(enumerate(finished(request.app, session.id), 1))[-SHOWN:]
     lines = [
-        f"{number}. {turns.headline(each.prompt.text or '(unprompted)', 120)}\n"
-        f"→ {turns.headline(each.answer or str(each.outcome), 160)}"
+        f"{number}. {headline(each.prompt.text or '(unprompted)', 120)}\n"
+        f"→ {headline(each.answer or str(each.outcome), 160)}"
         for number, each in numbered
     ]
     buttons = [button(f"Fork at {number}", f"/fork_at {session.id} {each.turn}") for number, each in numbered]
@@ -140,7 +141,7 @@ def system(request: Request) -> Message | str:
 async def commands(request: Request) -> Message | str:
     session = request.local()
     known = (await request.app.spares.catalog(session.engine, session.folder)).commands
-    lines = [f"{name} · {turns.headline(about, 70)}" if about else name for name, about in known]
+    lines = [f"{name} · {headline(about, 70)}" if about else name for name, about in known]
     return message("/cmd NAME runs one:", "\n".join(lines)) if lines else f"{session.engine} has none here."
 
 

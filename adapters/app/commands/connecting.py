@@ -6,7 +6,7 @@ from adapters.app.commands.table import Request, command
 from adapters.app.config import server_name
 from adapters.app.mcp import adding, servers
 from domain.message import Message, button, message
-from domain.session.turns import headline
+from domain.text import headline
 from domain.values import Refused
 
 OFF = ("off", "disable", "disconnect")

@@ -8,8 +8,8 @@ from adapters.app.commands.picker import PAGE, on_page
 from adapters.app.commands.table import Request, command
 from domain.chat import ArgumentAwaited
 from domain.message import Message, button, message
-from domain.session.turns import headline
 from domain.task import Closing
+from domain.text import headline
 from domain.turn import Prompt
 from projections import tasks as listing
 

@@ -14,7 +14,7 @@ from domain.message import Message, Topic, button, message
 from domain.place import parts
 from domain.project import PROJECTS, Project, Projects
 from domain.session import managing
-from domain.session.turns import headline
+from domain.text import headline
 from domain.values import Refused
 
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from itertools import groupby
 
 from adapters.app import chores, config_file, health, machines
-from adapters.app.commands.basics import IN_TERMINAL, duration
+from adapters.app.audit.wording import duration
 from adapters.app.commands.picker import grid
 from adapters.app.commands.table import Request, command
 from adapters.app.config import Section
@@ -14,8 +14,8 @@ from adapters.app.secrets import MASK
 from domain.chore import Chore, RunCommand, UpdateTapeline
 from domain.message import Message, button, message, output
 from domain.service import SERVICE, RestartRequested, Service
-from domain.session import Session, turns
-from domain.session.turns import headline
+from domain.session import Session, terminal, turns
+from domain.text import headline
 from domain.values import Refused
 from projections import sessions
 from projections.chores import open_chores
@@ -110,8 +110,7 @@ def agents(request: Request) -> Message:
 
 @command("stop_session")
 def stop_session(request: Request) -> None:
-    if (turn := request.change.load(Session, request.args).running) and turn.terminal:
-        raise Refused(IN_TERMINAL)
+    terminal.check_stoppable(request.change.load(Session, request.args))
     if not request.change.do(turns.stop, Session(request.args)):
         raise Refused("That is already over.")
 

@@ -5,6 +5,7 @@ from uuid import uuid4
 from adapters.app.commands.table import Request, command
 from domain.message import Message, button, message
 from domain.session import Session, turns
+from domain.text import headline
 
 SHOWN = 20
 
@@ -17,7 +18,7 @@ def queue(request: Request) -> Message | str:
     lines, rows = [], []
     for number, turn in enumerate(session.queue[:SHOWN], 1):
         later = " (when the limit resets)" if turn.not_before > request.change.now else ""
-        lines.append(f"{number}. {turns.headline(turn.prompt.text if turn.prompt else '', 100)}{later}")
+        lines.append(f"{number}. {headline(turn.prompt.text if turn.prompt else '', 100)}{later}")
         rows.append([button(f"{verb} {number}", f"/queue_{verb} {session.id} {turn.id}") for verb in ("Steer", "Drop")])
     more = f"…and {len(session.queue) - SHOWN} more." if len(session.queue) > SHOWN else ""
     return message("\n".join(lines), more, buttons=rows)

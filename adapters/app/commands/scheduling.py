@@ -16,7 +16,7 @@ from domain.folder import Folder
 from domain.message import Button, Message, button, message, output
 from domain.routine import Kind, Routine
 from domain.schedule import reading
-from domain.session.turns import headline
+from domain.text import headline
 from domain.values import Refused
 from projections import routines
 

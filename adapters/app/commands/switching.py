@@ -12,7 +12,7 @@ from adapters.app.journal import stream_of
 from domain.message import Message, button, code, message
 from domain.session import Session, managing
 from domain.session.state import Shelf
-from domain.session.turns import headline
+from domain.text import headline
 from domain.turn import Prompt, TurnQueued, TurnReworded
 from domain.values import Refused
 from projections import lineage

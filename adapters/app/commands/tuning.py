@@ -11,7 +11,7 @@ from domain.chat import ChatConfigured, ChatTuned
 from domain.engine import Tuning
 from domain.message import Message, button, message
 from domain.session import SessionConfigured
-from domain.session.turns import headline
+from domain.text import headline
 from domain.values import Refused
 
 RESET = ("clear", "default", "reset")

@@ -14,7 +14,7 @@ from domain.checkpoint import Direction
 from domain.message import File, Message, button, code, message, output
 from domain.session import Session, managing
 from domain.session.history import Exchange
-from domain.session.turns import headline
+from domain.text import headline
 from domain.values import Refused
 from projections import checkpoints
 

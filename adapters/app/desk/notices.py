@@ -12,7 +12,7 @@ from domain.desk import DESK, Desk, DeskReturned
 from domain.event import Event, State
 from domain.message import Message, markdown, message
 from domain.session import Session
-from domain.session.turns import headline
+from domain.text import headline
 from domain.transcript import IMPORTER
 from domain.turn import TurnFinished
 from projections import outbox

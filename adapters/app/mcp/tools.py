@@ -23,8 +23,8 @@ from domain.policy import Mode
 from domain.routine import Routine
 from domain.schedule import Schedule, reading
 from domain.session import Session
-from domain.session.history import clipped
-from domain.session.turns import check_prompt, headline
+from domain.session.turns import check_prompt
+from domain.text import clipped, headline
 from domain.turn import Prompt
 from domain.values import Refused
 from projections import routines, search

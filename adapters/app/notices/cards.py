@@ -1,7 +1,6 @@
 """The cards on which a person answers a request, a question or a plan."""
 
 import os
-import re
 
 from adapters.app import gate
 from adapters.app.change import Change, delivery_id
@@ -12,10 +11,9 @@ from domain.event import Event, State
 from domain.message import Block, File, Message, bold, button, code, markdown, message
 from domain.place import parts, placed
 from domain.session import Session, approvals, terminal
-from domain.session.turns import headline
+from domain.text import headline, visible
 
 ON_CARD = 2_500  # characters; more goes in a file
-INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 UNHEARD = "Tapeline was down meanwhile. If the terminal was answered first, that answer holds."
 OUTCOMES = {
     "rule": "✅ Allowed",
@@ -45,11 +43,6 @@ def react(change: Change, event: Event, before: State) -> None:
             _retire(change, before, approvals.pending(before, event.approval), event)
         case DeliveryCompleted(), Delivery(queued=queued) if queued and queued.approval and queued.session:
             change.do(approvals.mark_shown, Session(queued.session), queued.approval)
-
-
-def visible(text: str) -> str:
-    """Characters that could hide or reorder a part of a command are spelled out."""
-    return INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def request_text(action: Action, place: str) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from adapters.app.change import Change, delivery_id
 from domain.event import Event, State
 from domain.message import Message, button, message
 from domain.session import Session
-from domain.session.turns import headline
+from domain.text import headline
 from domain.turn import TurnDropped, TurnFinished, TurnQueued, TurnReworded, TurnStarted, TurnSteered
 
 

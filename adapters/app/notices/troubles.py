@@ -7,7 +7,7 @@ from domain.engine import ContextLost, EngineTroubled, Trouble
 from domain.event import Event, State
 from domain.message import button, message
 from domain.session import Session
-from domain.session.turns import headline
+from domain.text import headline
 
 ADVICE: dict[Trouble | None, str] = {
     "rate_limit": "The model's provider is limiting requests. Wait a little, or pick another model with /models.",

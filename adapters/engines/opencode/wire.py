@@ -25,7 +25,7 @@ from domain.engine import (
     TextWritten,
     ToolCalled,
 )
-from domain.session.turns import headline
+from domain.text import headline
 from domain.turn import TurnFinished
 from domain.values import Refused
 
