@@ -98,9 +98,7 @@ class Delivery(State):
     def evolve(self, event: Event) -> Self:
         delivery = replace(self, phase=MACHINE.step(self.phase, event))
         if not delivery.owed and self.queued and self.queued.message.files:  # a state is kept in memory
-            delivery = replace(
-                delivery, queued=self.queued.but(message=self.queued.message.model_copy(update={"files": ()}))
-            )
+            delivery = replace(delivery, queued=self.queued.but(message=self.queued.message.but(files=())))
         match event:
             case DeliveryFailed():
                 return replace(delivery, failure=event.reason)

@@ -50,8 +50,10 @@ class Event(Value):
         """Names the event even before it has a position."""
         return f"{self.stream}@{self.version}"
 
-    def but(self, **fields: object) -> Self:
-        return self.model_copy(update=fields)
+    @property
+    def key(self) -> str:
+        """The id of the state whose stream it is in."""
+        return self.stream.partition(":")[2]
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class State:
 
     def evolve(self, event: Event) -> Self:
         raise NotImplementedError
+
+
+def stream_of(kind: type[State], key: str) -> str:
+    return f"{kind.KIND}:{key}"
 
 
 @dataclass(frozen=True)

@@ -46,11 +46,19 @@ class Message(Value):
     topic: Topic | None = None  # in place of any text
 
 
-def message(*blocks: Block | str, buttons: list[list[Button]] | None = None, on_reply: str = "") -> Message:
+def message(
+    *blocks: Block | str,
+    buttons: list[list[Button]] | None = None,
+    files: tuple[File, ...] = (),
+    on_reply: str = "",
+    silent: bool = False,
+) -> Message:
     return Message(
         blocks=tuple(Block(text=block) if isinstance(block, str) else block for block in blocks if block),
         buttons=tuple(tuple(row) for row in buttons or () if row),
+        files=files,
         on_reply=on_reply,
+        silent=silent,
     )
 
 
@@ -59,8 +67,7 @@ def output(text: str, name: str, language: str = "", title: str = "") -> Message
     if len(text) <= LONGEST_OUTPUT:
         return message(title, code(text, language))
     whole = File(name=name, data=text.encode(errors="replace"), mime="text/plain")
-    start = message(title, code(text[:1000], language), f"This is only the start. See {name} for all.")
-    return start.model_copy(update={"files": (whole,)})
+    return message(title, code(text[:1000], language), f"This is only the start. See {name} for all.", files=(whole,))
 
 
 def bold(text: str) -> Block:

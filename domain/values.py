@@ -1,11 +1,16 @@
 """The base of every stored value, and the errors of the domain."""
 
+from typing import Self
+
 from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
     # Validators are built on first use, so a command pays only for the types that it meets.
     model_config = ConfigDict(frozen=True, defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+    def but(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
 
 
 class Refused(Exception):

@@ -9,7 +9,7 @@ from projections.view import View
 
 def fold(db: Connection, event: Event) -> None:
     session = event.session if isinstance(event, SessionSelected) else None
-    db.execute("REPLACE INTO chats VALUES (?, ?)", (event.stream.partition(":")[2], session))
+    db.execute("REPLACE INTO chats VALUES (?, ?)", (event.key, session))
 
 
 VIEW = View(

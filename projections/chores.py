@@ -8,11 +8,10 @@ from projections.view import View
 
 
 def fold(db: Connection, event: Event) -> None:
-    chore = event.stream.partition(":")[2]
     if isinstance(event, ChoreRequested):
-        db.execute("INSERT INTO chores VALUES (?, ?, ?)", (chore, event.chat, event.folder))
+        db.execute("INSERT INTO chores VALUES (?, ?, ?)", (event.key, event.chat, event.folder))
     else:
-        db.execute("DELETE FROM chores WHERE id = ?", (chore,))
+        db.execute("DELETE FROM chores WHERE id = ?", (event.key,))
 
 
 VIEW = View(

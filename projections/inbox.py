@@ -27,14 +27,13 @@ class Earlier(NamedTuple):
 
 
 def fold(db: Connection, event: Event) -> None:
-    update = event.stream.partition(":")[2]
     match event:
         case UpdateReceived():
-            db.execute("INSERT INTO inbox VALUES (?, ?, ?)", (update, event.chat, event.position))
+            db.execute("INSERT INTO inbox VALUES (?, ?, ?)", (event.key, event.chat, event.position))
         case UpdateHandled():
-            db.execute("DELETE FROM inbox WHERE id = ?", (update,))
+            db.execute("DELETE FROM inbox WHERE id = ?", (event.key,))
             if event.message_id:
-                db.execute(PROMPTED, (event.chat, event.message_id, event.session, event.turn, update))
+                db.execute(PROMPTED, (event.chat, event.message_id, event.session, event.turn, event.key))
 
 
 VIEW = View(TABLES, (UpdateReceived, UpdateHandled), fold, shows={"inbox": "SELECT * FROM inbox ORDER BY position"})

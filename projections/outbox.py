@@ -14,14 +14,13 @@ CREATE TABLE sent (chat TEXT, message_id INTEGER, delivery TEXT, PRIMARY KEY (ch
 
 
 def fold(db: Connection, event: Event) -> None:
-    delivery = event.stream.partition(":")[2]
     if isinstance(event, DeliveryQueued):
-        db.execute("INSERT INTO outbox VALUES (?, ?, ?)", (delivery, event.chat, event.position))
+        db.execute("INSERT INTO outbox VALUES (?, ?, ?)", (event.key, event.chat, event.position))
         return
     if isinstance(event, PartDelivered | DeliveryCompleted) and event.message_id:
-        db.execute("REPLACE INTO sent SELECT chat, ?, id FROM outbox WHERE id = ?", (event.message_id, delivery))
+        db.execute("REPLACE INTO sent SELECT chat, ?, id FROM outbox WHERE id = ?", (event.message_id, event.key))
     if not isinstance(event, PartDelivered):
-        db.execute("DELETE FROM outbox WHERE id = ?", (delivery,))
+        db.execute("DELETE FROM outbox WHERE id = ?", (event.key,))
 
 
 VIEW = View(

@@ -53,23 +53,23 @@ class Listed(NamedTuple):
 
 
 def fold(db: Connection, event: Event) -> None:
-    key = event.stream.partition(":")[2]
-
     def update(assignments: str, *values: object) -> None:
-        db.execute(f"UPDATE routines SET {assignments} WHERE id = ?", (*values, key))
+        db.execute(f"UPDATE routines SET {assignments} WHERE id = ?", (*values, event.key))
 
     def happened(outcome: str, *, noted: bool = True) -> None:
         update("outcome = ?, outcome_at = ?", outcome, event.at)
         if noted:
-            db.execute("INSERT INTO routine_history VALUES (?, ?)", (key, event.position))
+            db.execute("INSERT INTO routine_history VALUES (?, ?)", (event.key, event.position))
 
     match event:
         case RoutineDefined(definition=Definition() as it):
-            db.execute(DEFINE, (key, it.kind, it.name, it.schedule.words, it.prompt, it.url, it.chat, event.position))
+            db.execute(
+                DEFINE, (event.key, it.kind, it.name, it.schedule.words, it.prompt, it.url, it.chat, event.position)
+            )
         case RoutineToggled():
             update("enabled = ?", event.enabled)
         case RoutineDeleted():
-            db.execute("DELETE FROM routines WHERE id = ?", (key,))
+            db.execute("DELETE FROM routines WHERE id = ?", (event.key,))
         case RoutineScheduled():
             update("due = ?", event.due)
         case RunRequested():

@@ -22,14 +22,15 @@ class Listed(NamedTuple):
 
 
 def fold(db: Connection, event: Event) -> None:
-    key = event.stream.partition(":")[2]
     match event:
         case TaskAdded():
-            db.execute("INSERT INTO tasks VALUES (?, ?, ?, ?, NULL)", (key, event.title, event.chat, event.position))
+            db.execute(
+                "INSERT INTO tasks VALUES (?, ?, ?, ?, NULL)", (event.key, event.title, event.chat, event.position)
+            )
         case TaskStarted():
-            db.execute("UPDATE tasks SET session = ? WHERE id = ?", (event.session, key))
+            db.execute("UPDATE tasks SET session = ? WHERE id = ?", (event.session, event.key))
         case TaskClosed():
-            db.execute("DELETE FROM tasks WHERE id = ?", (key,))
+            db.execute("DELETE FROM tasks WHERE id = ?", (event.key,))
 
 
 VIEW = View(TABLES, (TaskAdded, TaskStarted, TaskClosed), fold, shows={"tasks": "SELECT id, title, session FROM tasks"})

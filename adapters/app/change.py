@@ -7,10 +7,10 @@ from hashlib import sha256
 from secrets import token_hex
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, cast
 
-from adapters.app.journal import Folded, S, stream_of
+from adapters.app.journal import Folded, S
 from domain import delivery
 from domain.delivery import Delivery, DeliveryQueued
-from domain.event import Event, State
+from domain.event import Event, State, stream_of
 from domain.message import Message
 from domain.session import Session
 from domain.transcript import IMPORTER

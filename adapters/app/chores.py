@@ -117,8 +117,8 @@ async def _supervised(hands: Hands, task: Task) -> Done:
     def notice(change: Change) -> None:
         change.session = hands.request.session
         if not change.load(Delivery, key := delivery_id("chore", hands.key)).queued:
-            stop = message("Working…", buttons=[[button("Stop", f"/stop_chore {hands.key}")]])
-            change.say(hands.request.chat, stop.model_copy(update={"silent": True}), key=key)
+            stop = message("Working…", buttons=[[button("Stop", f"/stop_chore {hands.key}")]], silent=True)
+            change.say(hands.request.chat, stop, key=key)
 
     try:
         while not working.done():

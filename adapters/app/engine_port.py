@@ -45,7 +45,7 @@ class Spec(Value):
 
     def serves(self, wanted: "Spec") -> bool:
         """A running launch knows its session by itself."""
-        return self.model_copy(update={"native": wanted.native, "unlisted": wanted.unlisted}) == wanted
+        return self.but(native=wanted.native, unlisted=wanted.unlisted) == wanted
 
 
 @dataclass(frozen=True)

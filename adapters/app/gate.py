@@ -104,7 +104,7 @@ async def placed_on_the_web(app: App, report: Heard) -> Heard:
         addresses = re.findall(r"\b\w+://[^\s\"]+", report.action.detail)
         fetches = "search" not in report.action.tool.lower()
         if fetches and not (addresses and all([await app.pages().is_public(each) for each in addresses])):
-            return report.but(action=report.action.model_copy(update={"kind": "other"}))
+            return report.but(action=report.action.but(kind="other"))
     return report
 
 

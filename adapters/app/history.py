@@ -4,11 +4,10 @@ from itertools import takewhile
 
 from adapters.app.app import App
 from adapters.app.audit.importing import catch_up
-from adapters.app.journal import stream_of
 from adapters.app.logs import logger
 from adapters.app.ports import END
 from domain.engine import ToolCalled
-from domain.event import Event
+from domain.event import Event, stream_of
 from domain.session import Session, SessionOpened
 from domain.session.history import OUTLINE, STEPS, Exchange, History, recall
 from domain.values import Refused

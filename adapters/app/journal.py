@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from adapters.app.ports import Bell, Store, Unconfirmed
 from adapters.app.secrets import Secrets
 from adapters.app.signal import Signal
-from domain.event import Event, State
+from domain.event import Event, State, stream_of
 
 S = TypeVar("S", bound=State)
 Kinds = tuple[type[Event], ...]
@@ -30,10 +30,6 @@ class Folded(NamedTuple, Generic[S]):
 
 
 _adapter = cast(Callable[[type[Any]], TypeAdapter[Any]], cache(TypeAdapter))
-
-
-def stream_of(kind: type[State], key: str) -> str:
-    return f"{kind.KIND}:{key}"
 
 
 class Journal:

@@ -134,5 +134,5 @@ async def _warm(app: App) -> None:
     while app.cluster:  # another machine may have handled the command that chose a session here
         news = app.news
         for event in list(app.journal.log.read(seen, seen := app.journal.log.head().position, [SessionSelected])):
-            sessions.warm(app, event.stream.partition(":")[2])
+            sessions.warm(app, event.key)
         await first(news)

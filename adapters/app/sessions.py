@@ -114,7 +114,7 @@ def current(change: Change, chat: str) -> Session:
 def prompt_of(app: App, typed: Prompt) -> Prompt:
     """What a person's message becomes."""
     loop = Loop(task=typed.text, rounds=app.config.ralph.max_iterations)
-    return typed.model_copy(update={"loop": loop}) if app.config.ralph.always else typed
+    return typed.but(loop=loop) if app.config.ralph.always else typed
 
 
 def resume_line(app: App, session: Session) -> str:
@@ -150,7 +150,7 @@ def spec_of(app: App, session: Session, standing: str) -> Spec:
     return Spec(
         engine=session.engine,
         folder=session.folder,
-        tuning=session.tuning.model_copy(update={"model": model_of(app, session)}),
+        tuning=session.tuning.but(model=model_of(app, session)),
         system=f"{HOW_TO_ATTACH}\n\n{standing}".strip(),
         gated=not (external and mode_of(app, session) == "auto"),
         tools=tools_of(session),

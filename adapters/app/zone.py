@@ -4,11 +4,12 @@ import os
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
-from functools import cache
+from functools import cache, reduce
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from adapters.app.ports import Log
 from domain.clock import CLOCK, Clock
+from domain.event import stream_of
 
 MACHINES = os.environ.get("TZ")
 
@@ -35,9 +36,7 @@ def current(log: Log) -> tzinfo:
 
 def adopt(log: Log) -> str:
     """Makes the person's zone this process's local one, so that whatever shows a time follows it."""
-    clock = Clock(CLOCK)
-    for event in log.stream(f"{Clock.KIND}:{CLOCK}"):
-        clock = clock.evolve(event)
+    clock = reduce(Clock.evolve, log.stream(stream_of(Clock, CLOCK)), Clock(CLOCK))
     if (wanted := clock.zone or MACHINES) != os.environ.get("TZ"):
         os.environ.update(TZ=wanted) if wanted else os.environ.pop("TZ")
         time.tzset()

@@ -12,11 +12,11 @@ from adapters.app.app import App
 from adapters.app.change import Change
 from adapters.app.history import finished
 from adapters.app.hosting import hosted
-from adapters.app.journal import stream_of
 from adapters.cli.terminal import printable
 from adapters.cli.turn import Follower, session_for, tell
 from domain import folder as rules
 from domain.engine import Tuning, UsageReported
+from domain.event import stream_of
 from domain.folder import Folder
 from domain.session import Session, managing
 from domain.session.history import Exchange
@@ -49,7 +49,7 @@ async def rerun(app: App, prefix: str, engine: str | None, model: str | None) ->
             tell(f"[{number}/{len(asked)}] {headline(exchange.prompt.text)}")
             # A prompt that names the real folder must not lead the agent there.
             text = exchange.prompt.text.replace(original.folder, scratch)
-            prompt = exchange.prompt.model_copy(update={"text": text, "loop": None, "run": None})
+            prompt = exchange.prompt.but(text=text, loop=None, run=None)
             seen = app.journal.fold(Session, copy.id).version
             turn = await app.commit(lambda change: sessions.ask(change, copy, prompt, None), actor="cli")  # noqa: B023
             if status := await Follower(app, copy.id, turn, quiet=True).follow(seen):

@@ -18,7 +18,6 @@ from adapters.app.commands.picker import one_of
 from adapters.app.config import ENGINES
 from adapters.app.desk import relaying
 from adapters.app.hosting import hosted
-from adapters.app.journal import stream_of
 from adapters.app.notices.cards import request_text
 from adapters.app.notices.troubles import explained
 from adapters.app.processes import refuse_agents
@@ -27,6 +26,7 @@ from adapters.cli.terminal import printable
 from domain.approval import Approval, Decision
 from domain.chat import Chat
 from domain.engine import ContextLost, EngineTroubled, Heard
+from domain.event import stream_of
 from domain.session import Session, approvals, turns
 from domain.turn import Prompt, TurnDropped, TurnFinished, TurnJoined
 from domain.values import Refused

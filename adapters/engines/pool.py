@@ -138,7 +138,7 @@ class Pool:
         try:
             spec = Spec.model_validate_json((folder / "spec.json").read_bytes())
             servers = TypeAdapter(tuple[Server, ...]).validate_json((folder / SERVERS).read_bytes())
-            spec = spec.model_copy(update={"servers": servers})
+            spec = spec.but(servers=servers)
         except ValueError:  # a power cut left it empty
             raise FileNotFoundError(folder) from None
         held = launch.lock(folder)

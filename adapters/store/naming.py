@@ -1,9 +1,11 @@
 """Which home a machine's name belongs to."""
 
+from functools import reduce
 from pathlib import Path
 
 from adapters.app.home import identity
 from adapters.app.ports import Log
+from domain.event import stream_of
 from domain.machine import MACHINES, Machines, NameTaken
 
 
@@ -16,7 +18,4 @@ def check_name(log: Log, home: Path, name: str, founder: str) -> None:
 
 
 def machines_in(log: Log) -> Machines:
-    machines = Machines(MACHINES)
-    for event in log.stream(f"{Machines.KIND}:{MACHINES}"):
-        machines = machines.evolve(event)
-    return machines
+    return reduce(Machines.evolve, log.stream(stream_of(Machines, MACHINES)), Machines(MACHINES))

@@ -138,5 +138,5 @@ def _return_to(request: Request, session: str, *, away: bool) -> None:
     moved = request.settings.session != session
     sessions.select(request.change, request.chat, session)
     if moved:
-        notice = message(f"Back in the session “{request.change.load(Session, session).title}”.")
-        request.change.say(request.chat, notice.model_copy(update={"silent": True}))
+        notice = message(f"Back in the session “{request.change.load(Session, session).title}”.", silent=True)
+        request.change.say(request.chat, notice)

@@ -14,6 +14,8 @@ from adapters.app.ports import END, Bell, Store, Verification
 from adapters.app.signal import Signal, first
 from adapters.web.pages import LIVE_POLICY, render
 from domain.engine import UsageReported
+from domain.event import stream_of
+from domain.session import Session
 from domain.values import Refused
 from projections import routines, sessions, usage
 
@@ -85,7 +87,7 @@ class Site:
 
     async def _session(self, request: web.Request) -> web.Response:
         log, listed = self._store.log, sessions.find(self._store.views.current(), request.query.get("id", ""))
-        stream = f"session:{listed.id}"
+        stream = stream_of(Session, listed.id)
         end, around = log.version(stream), log.event(_number(request, "around", END))
         upto = max(1, min(end, _number(request, "upto", around.version + WINDOW // 2 if around else end)))
         after = max(0, upto - max(1, _number(request, "last", WINDOW)))

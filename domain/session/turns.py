@@ -54,7 +54,7 @@ def resume(session: Session, broken: str, turn: str, chat: str | None, not_befor
         raise Refused("This session has gone on since. Send a message to say what should happen next.")
     asked = session.unfinished.prompt or Prompt()
     text = asked.text if asked.text.startswith(CONTINUE) else f"{CONTINUE} The request was:\n\n{asked.text}"
-    prompt = asked if asked.command else asked.model_copy(update={"text": text, "run": None})
+    prompt = asked if asked.command else asked.but(text=text, run=None)
     yield TurnQueued(turn=turn, prompt=prompt, chat=chat, not_before=not_before)
 
 

@@ -16,7 +16,7 @@ from domain import delivery, folder, routine
 from domain.chat import Chat, SessionSelected
 from domain.delivery import Delivery, DeliveryCompleted, DeliveryQueued, PartDelivered
 from domain.engine import EngineIdentified, EngineLaunched, ToolFinished
-from domain.event import Event, State
+from domain.event import Event, State, stream_of
 from domain.folder import Folder, RuleGranted
 from domain.keeping import LOG, BodiesErased, ErasureCompleted, Keeping
 from domain.routine import Routine, RoutineDefined
@@ -99,7 +99,7 @@ async def _erase(app: App, key: str, progress: Callable[[int], None]) -> list[st
             if (queued := change.load(Delivery, owed).queued) and queued.position in positions:
                 change.do(delivery.give_up, Delivery(owed))
         for event in settings:
-            name = event.stream.partition(":")[2]
+            name = event.key
             if isinstance(event, RuleGranted) and event.version in change.load(Folder, name).rules:
                 change.do(folder.revoke, Folder(name), event.version)
             elif isinstance(event, RoutineDefined) and change.load(Routine, name).definition:
@@ -126,7 +126,7 @@ def _copies(log: Log, key: str, head: int) -> tuple[set[int], list[Event]]:
     names = [key]
     for event in list(log.select(Wanted((TaskStarted, RoutineDefined, TurnQueued), session=key), 0, head)):
         if not isinstance(event, TurnQueued):  # a task's title is the session's prompt, and an agent can make a job
-            names.append(event.stream.partition(":")[2])
+            names.append(event.key)
             positions.add(log.position_of(f"{event.stream}@1") or event.position)
         else:  # a prompt for a new topic came by way of a delivery
             sources = queries.causes(log, event.position)
@@ -175,7 +175,7 @@ async def _remove_spools(app: App, launch: str) -> None:
 
 
 def _remaining(app: App, session: Session) -> list[str]:
-    events = list(app.journal.log.stream(f"session:{session.id}", kinds=(EngineIdentified, TurnQueued)))
+    events = list(app.journal.log.stream(stream_of(Session, session.id), kinds=(EngineIdentified, TurnQueued)))
     natives = dict.fromkeys(each.native for each in events if isinstance(each, EngineIdentified))
     uploads = [Path(session.folder, UPLOADS, each.turn) for each in events if isinstance(each, TurnQueued)]
     copies = [

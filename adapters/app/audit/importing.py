@@ -16,7 +16,7 @@ from adapters.app.journal import Folded
 from adapters.app.ports import Conflict, Store
 from adapters.app.secrets import Secrets
 from domain.engine import EngineIdentified, Heard, UsageReported
-from domain.event import Event
+from domain.event import Event, stream_of
 from domain.session import Session, SessionOpened, SessionTitled, managing
 from domain.text import headline
 from domain.transcript import IMPORTER, TranscriptRead
@@ -85,7 +85,7 @@ class Reading:
         self._last = 0.0
 
     def _stored(self, *kinds: type[Event]) -> Iterator[Event]:
-        return self._log.stream(f"session:{self.scribe.state.id}", kinds=kinds)
+        return self._log.stream(stream_of(Session, self.scribe.state.id), kinds=kinds)
 
     def _last_cursor(self) -> TranscriptRead:
         source, latest = self._transcript.source, self.scribe.state.cursor

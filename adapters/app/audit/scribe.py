@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterable
 from typing import Generic
 
-from adapters.app.journal import Folded, S, stream_of
+from adapters.app.journal import Folded, S
 from adapters.app.ports import Log
-from domain.event import Event
+from domain.event import Event, stream_of
 from domain.session import Session
 
 

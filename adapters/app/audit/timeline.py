@@ -7,8 +7,8 @@ from domain.action import Action
 from domain.approval import ApprovalDecided, ApprovalRequested, ApprovalWithdrawn
 from domain.checkpoint import CheckpointTaken, Rewound
 from domain.engine import EngineTroubled, ReasoningWritten, TextWritten, ToolCalled, ToolFinished, UsageReported
-from domain.event import Event
-from domain.session import SessionOpened
+from domain.event import Event, stream_of
+from domain.session import Session, SessionOpened
 from domain.session.state import ContextDropped
 from domain.turn import TurnFinished, TurnQueued, TurnReworded, TurnStarted
 from projections import lineage, sessions
@@ -107,7 +107,7 @@ class Timeline:
 
 def events_of(store: Store, session: str, after: int = 0, upto: int = END) -> list[Event]:
     """Between two versions of its stream, with the opening of each fork in its place."""
-    return _with_forks(store, session, list(store.log.stream(f"session:{session}", after, upto)), upto)
+    return _with_forks(store, session, list(store.log.stream(stream_of(Session, session), after, upto)), upto)
 
 
 def _with_forks(store: Store, session: str, events: list[Event], upto: int) -> list[Event]:
@@ -130,7 +130,7 @@ async def read_gently(store: Store, session: sessions.Listed) -> Timeline:
     import asyncio
 
     timeline, events = Timeline(session), list[Event]()
-    while piece := list(store.log.stream(f"session:{session.id}", len(events), len(events) + PIECE)):
+    while piece := list(store.log.stream(stream_of(Session, session.id), len(events), len(events) + PIECE)):
         events += piece
         await asyncio.sleep(0.005 if len(piece) == PIECE else 0)
     for event in _with_forks(store, session.id, events, END):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from adapters.app.git_port import Git
 from adapters.app.ports import Store
+from domain.event import stream_of
 from domain.keeping import LOG, BodiesErased, Keeping
 
-STREAM = f"{Keeping.KIND}:{LOG}"
+STREAM = stream_of(Keeping, LOG)
 
 
 def wipe(store: Store, home: Path, git: Callable[[], Git], progress: Callable[[int], None] = lambda at: None) -> None:

@@ -24,8 +24,8 @@ def react(change: Change, event: Event, before: State) -> None:
         if isinstance(event, TurnStarted):
             if turn.chat and not run.hushed:
                 stop = button("Stop", f"/stop_turn {before.id} {turn.id}")
-                running = message(f"{run.heading} is running…", buttons=[[stop]])
-                change.say(turn.chat, running.model_copy(update={"silent": True}), key=key)
+                running = message(f"{run.heading} is running…", buttons=[[stop]], silent=True)
+                change.say(turn.chat, running, key=key)
             return
         change.revise(key, Message())
         _finish(

@@ -8,9 +8,9 @@ from adapters.app import sessions, zone
 from adapters.app.app import App
 from adapters.app.automation.defining import observed
 from adapters.app.change import Change
-from adapters.app.journal import stream_of
 from domain import routine
 from domain.difference import difference
+from domain.event import stream_of
 from domain.routine import Definition, Phase, Routine, RunFinished, RunStarted, SnapshotTaken, WatchChecked
 from domain.session import Session
 from domain.text import clipped

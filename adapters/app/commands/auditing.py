@@ -6,8 +6,8 @@ from adapters.app.attachments import UPLOAD_BYTES
 from adapters.app.audit import budget, queries, timeline, wording
 from adapters.app.change import delivery_id
 from adapters.app.commands.table import Request, command
-from adapters.app.journal import stream_of
 from domain.delivery import Delivery
+from domain.event import stream_of
 from domain.message import Block, File, Message, bold, code, message
 from domain.session import Session
 from domain.text import visible
@@ -57,7 +57,7 @@ def lift(request: Request) -> str:
 def audit(request: Request) -> Message:
     session = _session(request)
     store, calls, window = request.app.journal.store, list[timeline.Entry](), 8 * CALLS
-    after = end = store.log.version(f"session:{session.id}")
+    after = end = store.log.version(stream_of(Session, session.id))
     while after and len(calls) <= CALLS:  # only the end of a long session is read
         after, window = max(0, end - window), window * 3
         entries = timeline.read(store, session, after).entries

@@ -133,7 +133,7 @@ def _list(request: Request, kind: Kind, page: int) -> Message:
     ]
     lines = "\n\n".join(map(summary, on_page(known, page))) or f"There is no {kind} yet."
     shown = paged(lines, buttons, page, f"{typed} list")
-    return shown.model_copy(update={"buttons": (*shown.buttons, (button(f"Add {kind.title()}", f"{typed} add"),))})
+    return shown.but(buttons=(*shown.buttons, (button(f"Add {kind.title()}", f"{typed} add"),)))
 
 
 @command("routine_delete")

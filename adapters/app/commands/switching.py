@@ -8,7 +8,7 @@ from adapters.app.commands.table import Request, command
 from adapters.app.config import ENGINES
 from adapters.app.desk.relaying import again_in_fork
 from adapters.app.history import read_record
-from adapters.app.journal import stream_of
+from domain.event import stream_of
 from domain.message import Message, button, code, message
 from domain.session import Session, managing
 from domain.session.state import Shelf

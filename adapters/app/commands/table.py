@@ -83,7 +83,7 @@ class Request:
     def take_time(self, note: str) -> None:
         """A handler that is about to be slow answers with the note, and runs again as an errand on this machine."""
         if not self.errand:
-            self.change.say(self.chat, message(note).model_copy(update={"silent": True}))
+            self.change.say(self.chat, message(note, silent=True))
             raise Elsewhere(self.app.place("/"))
 
     def local(self, *, needed: bool = True) -> Session:

@@ -25,9 +25,9 @@ async def _catalog(request: Request) -> Catalog:
 def _tune(request: Request, **choice: str) -> str:
     """For this session and, unless `--session` is given, for the chat's later ones on the same engine."""
     change, session = request.change, request.session()
-    change.add(session, SessionConfigured(tuning=session.tuning.model_copy(update=choice)))
+    change.add(session, SessionConfigured(tuning=session.tuning.but(**choice)))
     if "session" not in request.flags:
-        later = request.settings.tunings.get(session.engine, Tuning()).model_copy(update=choice)
+        later = request.settings.tunings.get(session.engine, Tuning()).but(**choice)
         change.add(request.settings, ChatTuned(engine=session.engine, tuning=later))
     return " It applies from the next turn." + (" That ends the background tasks." if session.tasks else "")
 
@@ -136,7 +136,7 @@ async def agent(request: Request) -> Message | str:
             return message(lines, buttons=choices("agent", (*agents, "default"), session.tuning.agent or "default"))
         name = one_of(request.args, agents, "agent")
     session = request.session()
-    request.change.add(session, SessionConfigured(tuning=session.tuning.model_copy(update={"agent": name})))
+    request.change.add(session, SessionConfigured(tuning=session.tuning.but(agent=name)))
     return f"This session's agent is {name or 'the default'}, from the next turn."
 
 

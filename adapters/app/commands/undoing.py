@@ -35,7 +35,7 @@ async def diff(request: Request) -> Message | str:
     patch = await to_thread(git.patch, changing[0].folder, old, new, paths, "--binary" if request.args else "--patch")
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
     if request.args and patch:
-        return message(title, code(some(paths))).model_copy(update={"files": (File(name="session.patch", data=patch),)})
+        return message(title, code(some(paths)), files=(File(name="session.patch", data=patch),))
     return output(patch.decode(errors="replace") or "The changes cancel out.", "turn.diff", "diff", title)
 
 

@@ -63,7 +63,7 @@ def last_words(session: Session, event: TurnFinished) -> Message:
     """A reply to it goes to the session."""
     text, files, cut = fitted(event.answer if event.answer.strip() else "(No answer was written.)")
     failure = "" if event.outcome == "completed" else f"⚠️ {event.outcome.title()}. {headline(event.error, 1_500)}"
-    return message(cards.header(session), markdown(text), cut, failure).model_copy(update={"files": files})
+    return message(cards.header(session), markdown(text), cut, failure, files=files)
 
 
 def set_away(change: Change, away: bool) -> str:

@@ -11,12 +11,12 @@ from adapters.app.audit import budget
 from adapters.app.change import Change
 from adapters.app.engine_port import HELD
 from adapters.app.history import finished, read_record
-from adapters.app.journal import stream_of
 from adapters.app.ports import Wanted
 from adapters.app.signal import first
 from domain.action import Action
 from domain.approval import Verdict
 from domain.desk import DESK, Desk
+from domain.event import stream_of
 from domain.message import message
 from domain.session import Session, terminal, turns
 from domain.turn import Prompt, TurnDropped, TurnQueued

@@ -133,7 +133,7 @@ def change_routine(caller: Caller, id: str, name: str = "", schedule: str = "", 
         when = reading.interval(schedule.lower().removeprefix("every "), change.now)
     check_prompt(Prompt(text=prompt or it.prompt))
     words = {"name": headline(name, 60) or it.name, "prompt": prompt or it.prompt}
-    changed = it.model_copy(update=words | {"schedule": when, "mode": caller.no_looser(it.mode)})
+    changed = it.but(**words, schedule=when, mode=caller.no_looser(it.mode))
     change.do(routine.define, found, changed, change.now, zone.current(change.app.journal.log))
     if changed.prompt != it.prompt:  # the job's Always rules were given for the words that it had
         for number in change.load(Folder, book := f"job:{found.id}").rules:
@@ -170,7 +170,7 @@ def send_file(caller: Caller, path: str, caption: str = "") -> str:
         file = Path(caller.session.folder, Path(path).expanduser())
         if not gate.freely_readable(caller.change.app, caller.session, str(file)):
             raise ValueError("it lies outside the session's folder, or may hold secrets")
-        return caller.say(message(caption[:1_000]).model_copy(update={"files": (attachments.read(file),)}))
+        return caller.say(message(caption[:1_000], files=(attachments.read(file),)))
     except (ValueError, OSError, RuntimeError) as error:
         raise Refused(f"{path[:200]} was not sent: {error}.") from None
 

@@ -62,7 +62,7 @@ def _answer(change: Change, session: Session, turn: Turn, chat: str, event: Turn
         buttons=[[each] for each in buttons],
     )
     notify = change.app.terms.notify_on_finish
-    answer = answer.model_copy(update={"files": tuple(files), "silent": not notify})
+    answer = answer.but(files=tuple(files), silent=not notify)
     if turn.previewed and not notify:
         change.revise(preview_key(turn.id), answer, unseen=True)
         return

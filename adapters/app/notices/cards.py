@@ -81,7 +81,7 @@ def header(session: Session) -> Block:
 
 def card(change: Change, session: Session, asked: Approval) -> Message:
     made = _card(change, session, asked)
-    return made.model_copy(update={"blocks": (header(session), *made.blocks)}) if asked.terminal else made
+    return made.but(blocks=(header(session), *made.blocks)) if asked.terminal else made
 
 
 def _card(change: Change, session: Session, asked: Approval) -> Message:
@@ -104,7 +104,7 @@ def _card(change: Change, session: Session, asked: Approval) -> Message:
             rows[0].append(button("This turn", f"{decide} turn"))
             notes.insert(0, "This turn: every tool, until the answer.")
         blocks.append(Block(text="\n".join(notes), style="italic"))
-    return message(*blocks, buttons=rows, on_reply=f"{decide} rejected").model_copy(update={"files": files})
+    return message(*blocks, buttons=rows, on_reply=f"{decide} rejected", files=files)
 
 
 def _question(session: Session, asked: Approval) -> Message:

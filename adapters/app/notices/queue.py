@@ -10,7 +10,7 @@ from domain.turn import TurnDropped, TurnFinished, TurnQueued, TurnReworded, Tur
 
 def note(session: str, turn: str, text: str) -> Message:
     buttons = [button("Steer", f"/steer {session} {turn}"), button("Drop", f"/drop {session} {turn}")]
-    return message(f"Queued: {headline(text)}", buttons=[buttons]).model_copy(update={"silent": True})
+    return message(f"Queued: {headline(text)}", buttons=[buttons], silent=True)
 
 
 def react(change: Change, event: Event, before: State) -> None:

@@ -23,7 +23,7 @@ def action_of(tool: str, given: Json) -> Action:
 def planning(action: Action, plans: str) -> Action:
     """The plan is written to a file in Claude Code's own folder, and shown whole when it is proposed."""
     own = len(action.paths) == 1 and re.fullmatch(re.escape(plans) + r"/[\w-]+\.md", action.paths[0])
-    return action.model_copy(update={"kind": "internal"}) if own and action.kind in ("read", "edit") else action
+    return action.but(kind="internal") if own and action.kind in ("read", "edit") else action
 
 
 def answered(given: Json, answers: Answers) -> Json:

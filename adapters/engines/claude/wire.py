@@ -203,7 +203,7 @@ class Claude(Wire):
         action = action_of(given["tool_name"], given["tool_input"]) if hook else action_of(request["tool_name"], given)
         action = planning(action, self._plans)
         if action.kind == "plan" and not action.detail:  # without a file, the plan is what it last wrote
-            action = action.model_copy(update={"detail": self._said})
+            action = action.but(detail=self._said)
         if hook and action.kind in ("question", "plan"):  # only the second request takes their answers
             self.own[f"pass:{key}"] = _reply(key, _decision("ask"))
         elif not hook and (call, action) in self._hooked.values():

@@ -68,11 +68,9 @@ def requested(request: Json, call: Action | None) -> Action:
         files = [each.get(key) for each in told.get("files", ()) for key in ("filePath", "movePath")]
         paths = tuple(filter(None, files or [told.get("filepath")])) or call.paths
         diff = re.sub(r"(?m)^Index: .*\n=+\n", "", told.get("diff", "")).strip("\n")
-        return call.model_copy(
-            update={"paths": paths, "diff": call.diff if call.tool == "write" else diff or call.diff}
-        )
+        return call.but(paths=paths, diff=call.diff if call.tool == "write" else diff or call.diff)
     if call.kind == "shell":  # another plugin may have rewritten it
-        return call.model_copy(update={"command": told.get("command", call.command).removeprefix(PREFIX)})
+        return call.but(command=told.get("command", call.command).removeprefix(PREFIX))
     return call
 
 
