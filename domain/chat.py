@@ -65,5 +65,10 @@ class Chat(State):
         return self
 
 
+def whole(chat: str | None) -> str:
+    """The chat itself, for a topic of it too."""
+    return (chat or "").partition(":")[0]
+
+
 def is_private(chat: str) -> bool:
     return not chat.startswith("-")

@@ -21,6 +21,7 @@ from adapters.app.logs import debug, logger
 from adapters.app.ports import Conflict, Pages, Speech, Unconfirmed, Unwritable
 from adapters.app.spares import Spares
 from domain.access import ACCESS, Access
+from domain.chat import whole
 from domain.event import Event
 from domain.machine import LEAD, Lead, Terms
 from domain.place import parts
@@ -79,7 +80,7 @@ class App:
 
     def scope(self, chat: str | None) -> str | None:
         """The chat whose sessions this one may see. The owner's private chat and the command line see all."""
-        return None if not chat or (whole := chat.partition(":")[0]) == self.owner else whole
+        return None if not chat or whole(chat) == self.owner else whole(chat)
 
     def has(self, place: str) -> bool:
         """Whether that folder is on this machine."""

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from adapters.app import sessions
+from adapters.app import attachments, sessions
 from adapters.app.app import App
 from adapters.app.change import Change
 from domain import folder, policy
@@ -15,8 +16,10 @@ from domain.approval import Approval, ApprovalRequested, Decision
 from domain.engine import Heard, Tuning
 from domain.event import Event, State
 from domain.folder import Folder
+from domain.message import File
 from domain.policy import purposes
 from domain.session import Session, SessionConfigured, approvals
+from domain.values import Refused
 
 
 class RealDisk:
@@ -66,8 +69,15 @@ def _only_reads(app: App, session: Session, action: Action) -> bool:
     )
 
 
-def freely_readable(app: App, session: Session, path: str) -> bool:
-    return _only_reads(app, session, Action(kind="read", paths=(path,)))
+def file_to_send(app: App, session: Session, named: str) -> File:
+    """An agent may send only what it could read without asking, whatever the session's mode."""
+    try:
+        path = Path(session.folder, Path(named).expanduser())
+        if not _only_reads(app, session, Action(kind="read", paths=(str(path),))):
+            raise ValueError("it lies outside the session's folder, or may hold secrets")
+        return attachments.read(path)
+    except (ValueError, OSError, RuntimeError) as error:
+        raise Refused(f"{named[:200]} was not sent: {error}.") from None
 
 
 def may_change(app: App, session: Session, action: Action) -> bool:

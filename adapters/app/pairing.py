@@ -9,6 +9,7 @@ from adapters.app.change import Change
 from adapters.app.signal import first
 from domain import access
 from domain.access import ACCESS, PAIRING_SECONDS, Access
+from domain.chat import whole
 from domain.session import Session, turns
 from projections import routines, sessions
 
@@ -36,11 +37,7 @@ def shut_out(change: Change, user: int) -> None:
     change.do(access.remove, Access(ACCESS), user)
     for key in set(sessions.owed(change.app.views)):
         session = change.load(Session, key)
-        theirs = [
-            each
-            for each in session.turns
-            if each.asker == f"telegram:{user}" or (each.chat or "").partition(":")[0] == str(user)
-        ]
+        theirs = [each for each in session.turns if each.asker == f"telegram:{user}" or whole(each.chat) == str(user)]
         for turn in theirs:
             change.do(turns.drop, session, turn.id) if turn in session.queue else change.do(turns.stop, session)
     for each in routines.listed(change.app.views, None, str(user)):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from adapters.app import sessions
 from adapters.app.app import App
 from adapters.app.change import Change
-from domain.chat import Chat, ChatConfigured
+from domain.chat import Chat, ChatConfigured, whole
 from domain.delivery import Delivery, DeliveryCompleted, DeliveryFailed
 from domain.event import Event, State
 from domain.message import Message, Topic, message
@@ -45,8 +45,8 @@ def settle_in(change: Change, chat: str, folder: str, prompt: str = "") -> None:
 
 def enter(change: Change, chat: str, project: Project, *, forum: bool) -> None:
     """In a forum the folder has a topic of its own. Elsewhere the chat itself turns to it."""
-    topics, group = change.load(Projects, PROJECTS).topics, chat.partition(":")[0]
-    housed = [each for each, name in topics.items() if name == project.name and each.partition(":")[0] == group]
+    topics, group = change.load(Projects, PROJECTS).topics, whole(chat)
+    housed = [each for each, name in topics.items() if name == project.name and whole(each) == group]
     if not forum or chat in housed:
         settle_in(change, chat, project.path)
     elif housed:
@@ -62,7 +62,7 @@ def react(change: Change, event: Event, before: State) -> None:
         return
     chat = before.queued.chat
     if isinstance(event, DeliveryCompleted):
-        chat = f"{chat.partition(':')[0]}:{event.message_id}"
+        chat = f"{whole(chat)}:{event.message_id}"
         if topic.project:
             change.add(Projects(PROJECTS), ProjectHoused(name=topic.project, chat=chat))
     elif isinstance(event, DeliveryFailed):

@@ -12,7 +12,7 @@ from adapters.app.change import Change
 from adapters.app.engine_port import Spec
 from adapters.app.history import finished, read_record
 from adapters.app.mcp import servers
-from domain.chat import Chat, SessionLeft, SessionSelected
+from domain.chat import Chat, SessionLeft, SessionSelected, whole
 from domain.engine import Tuning
 from domain.policy import Mode
 from domain.session import Session, SessionConfigured, SessionOpened, SessionTitled, managing, turns
@@ -53,11 +53,15 @@ def peek(app: App, chat: Chat) -> Session:
     return app.load(Session, chat.session) if chat.session else upcoming(app, chat)
 
 
-def open_session(change: Change, like: Session, chat: str | None = None, title: str = "", **lineage: object) -> Session:
-    opened = SessionOpened(engine=like.engine, folder=like.place, chat=chat, tuning=like.tuning).but(**lineage)
+def _opened(change: Change, like: Session, chat: str | None, title: str, **origin: object) -> Session:
+    opened = SessionOpened(engine=like.engine, folder=like.place, chat=chat, tuning=like.tuning).but(**origin)
     titled = [SessionTitled(title=headline(title, 120))] if title else []
     mode = [SessionConfigured(mode=like.mode)] if like.mode else []
-    session = change.add(Session(uuid4().hex[:12]), opened, *titled, *mode)
+    return change.add(Session(uuid4().hex[:12]), opened, *titled, *mode)
+
+
+def open_session(change: Change, like: Session, chat: str | None = None, title: str = "", **lineage: object) -> Session:
+    session = _opened(change, like, chat, title, **lineage)
     if chat:
         select(change, chat, session.id)
     return session
@@ -67,12 +71,9 @@ def open_apart(
     change: Change, like: Session, chat: str | None, title: str, purpose: Purpose, routine: str | None = None
 ) -> Session:
     """It is in no list of sessions, and no chat's current one. A chat that made it can still audit it."""
-    opened = SessionOpened(
-        engine=like.engine, folder=like.place, chat=chat, tuning=like.tuning, purpose=purpose, routine=routine
-    )
-    change.session = uuid4().hex[:12]
-    titled = SessionTitled(title=headline(title, 120))
-    return change.add(Session(change.session), opened, titled, SessionConfigured(mode=like.mode))
+    session = _opened(change, like, chat, title, purpose=purpose, routine=routine)
+    change.session = session.id
+    return session
 
 
 def fork(change: Change, parent: Session, count: int, chat: str | None) -> Session:
@@ -88,7 +89,7 @@ def select(change: Change, chat: str, session: str) -> None:
     if chosen.shelf == "deleted" or chosen.forgotten:
         raise Refused("That session was deleted. /sessions lists the others.")
     managing.check_trusted(chosen)
-    if chosen.chat and chosen.chat.partition(":")[0] != chat.partition(":")[0]:
+    if chosen.chat and whole(chosen.chat) != whole(chat):
         # Its own chat can still read it, and must not come to read what is said in this one.
         fork(change, chosen, len(finished(change.app, session)), chat)
         return

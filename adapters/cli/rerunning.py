@@ -5,10 +5,12 @@ import tempfile
 from asyncio import to_thread
 from dataclasses import replace
 from difflib import unified_diff
+from functools import reduce
 from pathlib import Path
 
 from adapters.app import machines, sessions
 from adapters.app.app import App
+from adapters.app.audit import wording
 from adapters.app.change import Change
 from adapters.app.history import finished
 from adapters.app.hosting import hosted
@@ -22,6 +24,7 @@ from domain.session import Session, managing
 from domain.session.history import Exchange
 from domain.text import headline
 from domain.values import Refused
+from projections.usage import Used, used_in
 
 
 async def rerun(app: App, prefix: str, engine: str | None, model: str | None) -> int:
@@ -88,15 +91,11 @@ async def _compared(app: App, *runs: tuple[Session, list[Exchange]]) -> list[str
     lines.append("")
     for name, (session, exchanges) in zip(("original", "rerun"), runs, strict=True):
         turns = {each.turn for each in exchanges}
-        events = app.journal.log.stream(stream_of(Session, session.id))
-        used = [event for event in events if isinstance(event, UsageReported) and event.turn in turns]
-        tokens = sum(each.input_tokens + each.cached_tokens + each.output_tokens for each in used)
-        costs = [each.cost for each in used if each.cost is not None]
-        seconds, cost = (
-            sum(each.ended - each.began for each in exchanges),
-            f"${sum(costs):.4f}" if costs else "no cost given",
-        )
-        lines.append(f"{name:8}  {session.engine} {session.model}  {seconds:.1f} s  {tokens:,} tokens  {cost}")
+        events = app.journal.log.stream(stream_of(Session, session.id), kinds=(UsageReported,))
+        reports = (each for each in events if isinstance(each, UsageReported) and each.turn in turns)
+        used, seconds = reduce(Used.plus, map(used_in, reports), Used()), sum(e.ended - e.began for e in exchanges)
+        spent = f"{used.tokens:,} tokens  {wording.cost(used) or 'no cost given'}"
+        lines.append(f"{name:8}  {session.engine} {session.model}  {seconds:.1f} s  {spent}")
     return lines
 
 

@@ -19,12 +19,13 @@ def shared_by(home: Path) -> "StoreConfig | None":
     said = " ".join(name for name in os.environ if name.startswith("TAPELINE_")).encode()
     with suppress(FileNotFoundError):
         said += (home / "config.toml").read_bytes()
-    if b"store" not in said.lower() and not (home / "mirror.db").exists():
+    mirrored = (mirror := home / "mirror.db").exists()
+    if b"store" not in said.lower() and not mirrored:
         return None
     from adapters.app import config_file
 
     settings = config_file.load(home).store
-    if not settings.url and (mirror := home / "mirror.db").exists():  # log.db would run what is long done
+    if mirrored and not settings.url:  # log.db would run what is long done
         raise Refused(f"This home shares a log, but has no `url` under [store]. Set it, or move {mirror}* away.")
     return settings if settings.url else None
 

@@ -122,10 +122,6 @@ class SQLiteViews:
     def lag(self) -> int:
         return max(0, self._log.head().position - _position(self._connection()))
 
-    def discard(self) -> None:
-        with self._alone():
-            self._remove()
-
     def snapshot(self, stream: str) -> tuple[int, bytes] | None:
         query = "SELECT version, state FROM snapshots WHERE stream = ? AND code = ?"
         row = self._connection().execute(query, (stream, fingerprint(domain.__path__[0]))).fetchone()

@@ -2,6 +2,7 @@
 
 from adapters.app.commands import COMMAND
 from adapters.telegram.incoming import Incoming
+from adapters.telegram.render.split import units
 
 LIMIT = 4096
 NEAR_LIMIT = 3_000  # clients cut a paste at a paragraph, which may lie well before the limit
@@ -21,7 +22,7 @@ def is_command(message: Incoming) -> bool:
 
 
 def is_cut(message: Incoming) -> bool:
-    return len(message.source.get("text", "").encode("utf-16-le", "surrogatepass")) // 2 >= NEAR_LIMIT
+    return units(message.source.get("text", "")) >= NEAR_LIMIT
 
 
 def patience(last: Incoming) -> float:
@@ -52,7 +53,7 @@ def seam(last: Incoming) -> str:
     """Telegram trims the white space where a client cut at a break. A piece that is full was cut inside a word."""
     if not is_cut(last):
         return "\n\n"
-    return "" if LIMIT in (len(last.text), len(last.text.encode("utf-16-le", "surrogatepass")) // 2) else "\n"
+    return "" if LIMIT in (len(last.text), units(last.text)) else "\n"
 
 
 def joined(pieces: list[Incoming]) -> str:

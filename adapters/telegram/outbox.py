@@ -16,6 +16,7 @@ from adapters.telegram.errors import Doubtful, Flooded, Moved, Rejected, Unreach
 from adapters.telegram.limiter import Limiter
 from domain import access, delivery
 from domain.access import ACCESS, Access
+from domain.chat import whole
 from domain.delivery import (
     Delivery,
     DeliveryCompleted,
@@ -109,7 +110,7 @@ class Outbox:
             pause = min(0.25 * 2 ** min(state.deferrals, 12), 600 if error.lasting else 30)
             return DeliveryDeferred(until=time.time() + pause, reason=str(error))
         except Moved as moved:
-            await self._app.do(access.move, Access(ACCESS), int(queued.chat.partition(":")[0]), moved.chat)
+            await self._app.do(access.move, Access(ACCESS), int(whole(queued.chat)), moved.chat)
             return DeliveryDeferred(until=time.time() + min(state.deferrals, 30), reason=str(moved))
         except Rejected as rejection:
             if call.file:

@@ -10,7 +10,7 @@ from adapters.telegram.incoming import Incoming
 from adapters.telegram.preview import draft_id
 from adapters.telegram.prompts import Composer
 from domain.access import ACCESS, Access
-from domain.chat import ArgumentAwaited
+from domain.chat import ArgumentAwaited, whole
 from domain.delivery import Delivery, DeliveryQueued
 from domain.message import Block, Message, message
 from domain.session import Session, turns
@@ -58,7 +58,7 @@ async def control(request: Request, incoming: Incoming) -> None:
 async def _tapped(request: Request, data: str) -> None:
     key, *place = data.split(".")
     queued = request.change.load(Delivery, key).queued
-    rows = queued.message.buttons if queued and queued.chat.split(":")[0] == request.chat.split(":")[0] else ()
+    rows = queued.message.buttons if queued and whole(queued.chat) == whole(request.chat) else ()
     buttons = {(str(row), str(column)): each for row, line in enumerate(rows) for column, each in enumerate(line)}
     if not queued or not (button := buttons.get(tuple(place))):  # type: ignore[arg-type]
         raise Refused("That button no longer works.")

@@ -13,7 +13,7 @@ from adapters.app.change import Change
 from adapters.app.ports import Log, Wanted
 from adapters.app.signal import first
 from domain import delivery, folder, routine
-from domain.chat import Chat, SessionSelected
+from domain.chat import Chat, SessionLeft, SessionSelected
 from domain.delivery import Delivery, DeliveryCompleted, DeliveryQueued, PartDelivered
 from domain.engine import EngineIdentified, EngineLaunched, ToolFinished
 from domain.event import Event, State, stream_of
@@ -105,7 +105,7 @@ async def _erase(app: App, key: str, progress: Callable[[int], None]) -> list[st
             elif isinstance(event, RoutineDefined) and change.load(Routine, name).definition:
                 change.do(routine.delete, Routine(name))
             elif isinstance(event, SessionSelected) and change.load(Chat, name).session == key:
-                change.add(Chat(name), SessionSelected())
+                change.add(Chat(name), SessionLeft())
         change.add(Keeping(LOG), BodiesErased(session=key, positions=tuple(sorted(positions))))
 
     await app.commit(erase)

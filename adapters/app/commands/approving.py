@@ -13,14 +13,9 @@ from domain.session import Session, SessionConfigured, approvals
 from domain.text import headline
 
 
-def _split(args: str, count: int) -> list[str]:
-    """So many words, then the rest as it was typed."""
-    return [*args.split(maxsplit=count), ""][: count + 1]
-
-
 @command("decide")
 def decide(request: Request) -> None:
-    session, approval, decision, reason = _split(request.args, 3)
+    session, approval, decision, reason = request.words(4)
     if decision == "always":  # its rules depend on the disk
         request.be_at(request.change.load(Session, session).place)
     gate.settle(request.change, session, approval, cast(Decision, decision), reason)
@@ -28,13 +23,13 @@ def decide(request: Request) -> None:
 
 @command("answer")
 def answer(request: Request) -> None:
-    session, approval, number, words = _split(request.args, 3)
+    session, approval, number, words = request.words(4)
     request.change.do(approvals.answer, Session(session), approval, int(number), words)
 
 
 @command("tick")
 def tick(request: Request) -> None:
-    session, approval, number, option = _split(request.args, 3)
+    session, approval, number, option = request.words(4)
     request.change.do(approvals.tick, Session(session), approval, int(number), option)
 
 
@@ -66,7 +61,7 @@ def rules_page(request: Request) -> Message | str:
 
 @command("revoke")
 def revoke(request: Request) -> Message | str:
-    number, path = _split(request.args, 1)
+    number, path = request.words(2)
     request.change.do(folder.revoke, Folder(path), int(number))
     return _rules(request, path, 1)
 

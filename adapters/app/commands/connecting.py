@@ -15,7 +15,7 @@ REMOVING = ("remove", "delete", "rm")
 
 @command("mcp", "Agent", "Show, add or switch MCP servers", usage="[add|connect|off|remove NAME ...]")
 async def mcp(request: Request) -> Message:
-    verb, rest, *_ = [*request.args.split(maxsplit=1), "", ""]
+    verb, rest = request.words(2)
     verb, name, app = verb.lower(), server_name(rest), request.app
     if verb == adding.REFUSED:
         raise Refused(f"Nothing was changed. {rest}\n{adding.USAGE}")

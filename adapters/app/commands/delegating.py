@@ -35,7 +35,7 @@ def research(request: Request) -> str:
 
 @command("task", "Automation", "Keep work for later", usage="add TITLE")
 def task(request: Request) -> Message | str:
-    verb, title, *_ = [*request.args.split(maxsplit=1), "", ""]
+    verb, title = request.words(2)
     if verb.lower() in ("", "list"):
         return _list(request, 1)
     if verb.lower() == "add" and not title:

@@ -23,10 +23,9 @@ def _known(request: Request) -> Projects:
 
 
 def _words(request: Request, needed: int, most: int, usage: str) -> list[str]:
-    words = request.args.split(maxsplit=most - 1)
-    if len(words) < needed:
+    if not all((words := request.words(most))[:needed]):
         raise Refused(f"Something is missing. Use: {usage}")
-    return words + [""] * (most - len(words))
+    return words
 
 
 def _path(request: Request, typed: str) -> str:

@@ -84,7 +84,7 @@ def update_to(request: Request) -> str:
 
 def _busy(request: Request) -> list[Session]:
     found = (request.change.load(Session, key) for key in dict.fromkeys(sessions.owed(request.app.views)))
-    return [each for each in found if not each.idle and request.scope in (None, (each.chat or "").partition(":")[0])]
+    return [each for each in found if not each.idle and request.sees(each.chat)]
 
 
 def _doing(request: Request, session: Session) -> str:
@@ -100,7 +100,7 @@ def agents(request: Request) -> Message:
     rows = [(_doing(request, each), f"/stop_session {each.id}") for each in _busy(request)]
     for key in open_chores(request.app.views):
         asked = request.change.load(Chore, key).request
-        if asked and asked.task and request.scope in (None, asked.chat.partition(":")[0]):
+        if asked and asked.task and request.sees(asked.chat):
             what = headline(asked.task.command) if isinstance(asked.task, RunCommand) else asked.task.kind
             rows.append((f"$ {what} ({asked.session or key})", f"/stop_chore {key}"))
     buttons = [button(f"Stop {number}", stop) for number, (_, stop) in enumerate(rows[:SHOWN], 1)]

@@ -86,7 +86,7 @@ async def watch(request: Request) -> Message | str:
 
 
 def _verb(request: Request) -> tuple[str, str]:
-    verb, rest, *_ = [*request.args.split(maxsplit=1), "", ""]
+    verb, rest = request.words(2)
     return VERBS.get(verb.lower(), verb.lower()), rest
 
 

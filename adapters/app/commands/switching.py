@@ -107,7 +107,7 @@ def resume(request: Request) -> Message | None:
     if request.scope is None:
         read_record(request.app, engine, native)
     key = lineage.session_of(request.app.views, native)
-    if not key or request.scope not in (None, (listing.find(request.app.views, key).chat or "").partition(":")[0]):
+    if not key or not request.sees(listing.find(request.app.views, key).chat):
         raise Refused("This chat knows no session with that id. The owner's private chat also finds a terminal's.")
     sessions.select(request.change, request.chat, key)
     if not prompt:

@@ -11,7 +11,7 @@ from adapters.app import chores, machines, sessions
 from adapters.app.app import App
 from adapters.app.change import Change
 from adapters.app.logs import logger
-from domain.chat import ArgumentAwaited, Chat
+from domain.chat import ArgumentAwaited, Chat, whole
 from domain.chore import Errand
 from domain.message import Message, message
 from domain.session import Session
@@ -55,6 +55,13 @@ class Request:
     @property
     def scope(self) -> str | None:
         return self.app.scope(self.chat)
+
+    def sees(self, chat: str | None) -> bool:
+        return self.scope in (None, whole(chat))
+
+    def words(self, count: int) -> list[str]:
+        """So many parts of the arguments: single words, then the rest as it was typed. Missing ones are empty."""
+        return [*self.args.split(maxsplit=count - 1), *[""] * count][:count]
 
     def owner_only(self, verb: str = "do that") -> None:
         if str(self.user) != self.app.owner:
@@ -172,7 +179,7 @@ async def _dispatch(request: Request, line: str, *, typed: bool) -> Message | No
     if flags:
         args = FLAG.sub("", args).strip()
     if entry.asks and not args and not flags:
-        request.change.add(request.settings, ArgumentAwaited(command=" --".join((f"/{entry.name}", *flags))))
+        request.change.add(request.settings, ArgumentAwaited(command=f"/{entry.name}"))
         return message(entry.asks)
     reply = entry.handler(replace(request, args=args, flags=flags))
     if isawaitable(reply):

@@ -4,12 +4,11 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from inspect import isawaitable
-from pathlib import Path
 from typing import get_args
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from adapters.app import attachments, gate, zone
+from adapters.app import gate, zone
 from adapters.app.app import App
 from adapters.app.automation import defining
 from adapters.app.automation.past import summary
@@ -166,13 +165,8 @@ def notify(caller: Caller, text: str) -> str:
 
 @tool
 def send_file(caller: Caller, path: str, caption: str = "") -> str:
-    try:
-        file = Path(caller.session.folder, Path(path).expanduser())
-        if not gate.freely_readable(caller.change.app, caller.session, str(file)):
-            raise ValueError("it lies outside the session's folder, or may hold secrets")
-        return caller.say(message(caption[:1_000], files=(attachments.read(file),)))
-    except (ValueError, OSError, RuntimeError) as error:
-        raise Refused(f"{path[:200]} was not sent: {error}.") from None
+    file = gate.file_to_send(caller.change.app, caller.session, path)
+    return caller.say(message(caption[:1_000], files=(file,)))
 
 
 @tool

@@ -1,7 +1,6 @@
 """How a turn's end reaches the chat."""
 
 from datetime import datetime
-from pathlib import Path
 
 from adapters.app import attachments, gate, sessions
 from adapters.app.change import Change, delivery_id
@@ -13,6 +12,7 @@ from domain.event import Event, State
 from domain.message import Block, Button, File, Message, bold, button, code, markdown, message
 from domain.session import Session
 from domain.turn import Turn, TurnFinished
+from domain.values import Refused
 
 ONE_MESSAGE = 3_800
 LONGEST_IN_CHAT = 16_000  # about four messages
@@ -105,20 +105,16 @@ def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -
 
 
 def _attached(change: Change, session: Session, answer: str) -> tuple[list[File], list[str]]:
-    """An agent may send only what it could read without asking, whatever the session's mode."""
     files, refusals = list[File](), list[str]()
     names = attachments.wanted(answer)
     for name in names[: attachments.MOST_FILES]:
         try:
-            path = Path(session.folder, Path(name).expanduser())
-            if not gate.freely_readable(change.app, session, str(path)):
-                raise ValueError("it lies outside the session's folder, or may hold secrets")
-            file = attachments.read(path)
+            file = gate.file_to_send(change.app, session, name)
             if sum(len(each.data) for each in (*files, file)) > 2 * attachments.UPLOAD_BYTES:
-                raise ValueError("one answer carries at most 100 MB")
+                raise Refused(f"{name} was not sent: one answer carries at most 100 MB.")
             files.append(file)
-        except (ValueError, OSError, RuntimeError) as error:
-            refusals.append(f"{name} was not sent: {error}.")
+        except Refused as refusal:
+            refusals.append(str(refusal))
     if len(names) > attachments.MOST_FILES:
         refusals.append(f"Only the first {attachments.MOST_FILES} files were sent. Ask for an archive of them all.")
     return files, refusals

@@ -3,10 +3,9 @@
 import asyncio
 import json
 import os
-import socket
 import sys
 import time
-from contextlib import chdir, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from adapters.app.app import App
@@ -17,6 +16,7 @@ from adapters.app.engine_port import Ask
 from adapters.app.logs import logger
 from adapters.app.ports import Wanted
 from adapters.app.signal import first
+from adapters.app.sockets import listener
 from adapters.engines import shapes
 from adapters.engines.claude.record import REPLY
 from adapters.engines.claude.tools import action_of, answered
@@ -41,7 +41,7 @@ async def serve(app: App) -> None:
         def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             tasks.create_task(hooks.answer(reader, writer))
 
-        server = await asyncio.start_unix_server(connected, sock=_listener(app.home), limit=LARGEST_EVENT)
+        server = await asyncio.start_unix_server(connected, sock=listener(app.home / "hooks.sock"), limit=LARGEST_EVENT)
         try:
             _leave_card(app.home)
             while True:
@@ -68,14 +68,6 @@ def _keep_hold(app: App) -> None:
         (app.home / HOLD).touch()
     else:
         (app.home / HOLD).unlink(missing_ok=True)
-
-
-def _listener(home: Path) -> socket.socket:
-    listener = socket.socket(socket.AF_UNIX)
-    (home / "hooks.sock").unlink(missing_ok=True)
-    with chdir(home):  # a socket's whole path may be only about 100 bytes long
-        listener.bind("hooks.sock")
-    return listener
 
 
 class Hooks:

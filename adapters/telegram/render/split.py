@@ -74,15 +74,15 @@ def _spans(runs: list[Run]) -> list[Span]:
     return spans
 
 
-def _units(text: str) -> int:
+def units(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _fitting(window: str, limit: int) -> int:
     """How many of its characters fit."""
-    if _units(window) <= limit:
+    if units(window) <= limit:
         return len(window)
-    return bisect_right(list(accumulate(map(_units, window))), limit)
+    return bisect_right(list(accumulate(map(units, window))), limit)
 
 
 def _room_for_entities(spans: list[Span], end: int) -> int:
@@ -122,6 +122,6 @@ def _part(text: str, start: int, end: int, spans: list[Span]) -> Part:
     for span in spans:
         first, last = max(span.start, start), min(span.end, end)
         if text[first:last].strip():
-            place = {"offset": _units(text[start:first]), "length": _units(text[first:last])}
+            place = {"offset": units(text[start:first]), "length": units(text[first:last])}
             entities.append({key: value for key, value in span.mark._asdict().items() if value} | place)
     return Part(body, entities)
