@@ -23,7 +23,10 @@ cli.add_typer(daemon, name="daemon")
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")]
 Manager = Annotated[Literal["systemd", "launchd"] | None, typer.Option(help="This system's by default.")]
 # A unit is no place for keys, so only these are carried over.
-CARRIED = ("LANG", "LC_ALL", "TZ", "SHELL", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+CARRIED = (
+    *("LANG", "LC_ALL", "TZ", "SHELL", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
+)
 PATIENCE_SECONDS = 30
 
 

@@ -9,7 +9,8 @@ import tomllib
 import aiohttp
 import pytest
 
-from tests.rig import OWNER, TAPELINE, TOKEN, Say, Shell
+from adapters.engines.wire import wire_of
+from tests.rig import ENGINES, OWNER, TAPELINE, TOKEN, Say, Shell
 from tests.rig.terminal import terminal
 
 BARE = ("--no-install-daemon", "--no-start-daemon")
@@ -79,6 +80,13 @@ async def test_the_unit_verifies_and_what_it_starts_finds_the_engine(stage):
     await stage.ended()
     assert not stage.processes() and (await stage.run(TAPELINE, "daemon", "status")).code == 3
     assert "not installed" in (await stage.run(TAPELINE, "daemon", "start")).err
+
+
+async def test_the_service_finds_each_engines_home_where_the_shell_has_it(stage):
+    homes = {wire_of(engine).RECORDS.variable: f"/elsewhere/{engine}" for engine in ENGINES}
+    stage.env |= homes
+    planned = (await stage.cli("daemon", "install", "--dry-run", "--manager", "systemd")).out
+    assert [name for name, value in homes.items() if f"{name}={value}" not in planned] == []
 
 
 async def test_the_launchd_agent_and_every_dry_run(stage):
