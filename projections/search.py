@@ -17,6 +17,7 @@ TABLES = """
 CREATE VIRTUAL TABLE words USING fts5(text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2');
 INSERT INTO words (words, rank) VALUES ('automerge', 8);
 CREATE TABLE indexed_events (position INTEGER PRIMARY KEY, session TEXT);
+CREATE INDEX indexed_by_session ON indexed_events (session);
 CREATE TABLE unindexed (position INTEGER PRIMARY KEY, session TEXT, text TEXT);
 CREATE TABLE last_said (session TEXT PRIMARY KEY, checksum INTEGER) WITHOUT ROWID;
 """
@@ -29,6 +30,7 @@ SETTLE = (
 # Scripts without spaces between their words. Left uncompiled, since most commands never need it.
 UNSPACED = "([\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]+)"
 MOST_WORDS = 50
+FEW_EVENTS = 5_000
 
 
 def text_of(event: Event) -> str:
@@ -89,11 +91,14 @@ def positions(
     db: Connection, words: str, limit: int, chat: str | None = None, folder: str | None = None, but: str = ""
 ) -> list[int]:
     """The latest events that have all of the words, in any session `but` one."""
+    values = {"match": " ".join(map(_phrase, terms(words))), "chat": chat, "limit": limit, "folder": folder, "but": but}
+    allowed = f"{IN_CHAT} AND folder = coalesce(:folder, folder) AND id != :but AND shelf != 'deleted'"
+    # In a small chat or folder, most hits of a common word are of others, and looking each one up would be slow.
+    own = f"SELECT position FROM sessions CROSS JOIN indexed_events ON session = id WHERE {allowed} LIMIT {FEW_EVENTS}"
+    few = (chat or folder) and db.execute(f"SELECT count(*) FROM ({own})", values).fetchone()[0] < FEW_EVENTS
     query = f"""
     SELECT position FROM words CROSS JOIN indexed_events ON position = words.rowid CROSS JOIN sessions ON id = session
-    WHERE words MATCH :match AND {IN_CHAT} AND folder = coalesce(:folder, folder) AND id != :but
-    AND shelf != 'deleted'
+    WHERE words MATCH :match AND {f"+words.rowid IN ({own})" if few else allowed}
     ORDER BY words.rowid DESC LIMIT :limit
     """
-    values = {"match": " ".join(map(_phrase, terms(words))), "chat": chat, "limit": limit, "folder": folder, "but": but}
     return [row[0] for row in db.execute(query, values)]

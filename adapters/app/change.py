@@ -75,7 +75,7 @@ class Change:
     def say(self, chat: str, message: Message, *, key: str | None = None, approval: str | None = None) -> None:
         self.add(Delivery(key or token_hex(10)), DeliveryQueued(chat=chat, message=message, approval=approval))
 
-    def revise(self, key: str, message: Message, *, unseen: bool = False) -> None:
+    def revise(self, key: str, message: Message, *, unseen: bool = False, name: str | None = None) -> None:
         """Edits an earlier delivery, or deletes it for an empty message.
 
         One that is still waiting is not sent at all. With `unseen`, the new message then takes its place.
@@ -86,7 +86,8 @@ class Change:
         if not unseen and self.do(delivery.cancel, earlier):
             return
         if unseen or earlier.owed or earlier.parts:
-            self.add(Delivery(token_hex(10)), DeliveryQueued(chat=earlier.queued.chat, message=message, replaces=key))
+            revision = DeliveryQueued(chat=earlier.queued.chat, message=message, replaces=key)
+            self.add(Delivery(name or token_hex(10)), revision)
 
     def _fold(self, kind: type[S], key: str) -> Folded[S]:
         return cast(Folded[S], self._written.get(stream_of(kind, key))) or self.app.journal.fold(kind, key)

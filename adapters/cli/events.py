@@ -14,10 +14,10 @@ from adapters.app.ports import Bell, Log, Store, Wanted
 from adapters.cli.moments import moment
 from adapters.cli.screen import as_json, paint, show
 from adapters.cli.shell import Json, cli, plugs
+from domain import registry
 from domain.approval import ApprovalDecided, ApprovalRequested
 from domain.engine import ToolCalled, ToolFinished
 from domain.event import Event
-from domain.registry import TYPES
 from domain.values import Refused
 from projections import changes, sessions
 
@@ -35,9 +35,10 @@ def _line(log: Log, event: Event, json: bool) -> str:
 
 def kinds_of(patterns: list[str]) -> Iterator[type[Event]]:
     for pattern in ",".join(patterns).lower().replace(",", " ").split():
-        if not (names := [name for name in TYPES if fnmatch(name, pattern) or name.startswith(f"{pattern}.")]):
-            raise Refused(f"No event has the type {pattern!r}. There are: {', '.join(sorted(TYPES))}.")
-        yield from (TYPES[name] for name in names)
+        types = registry.every()
+        if not (names := [name for name in types if fnmatch(name, pattern) or name.startswith(f"{pattern}.")]):
+            raise Refused(f"No event has the type {pattern!r}. There are: {', '.join(sorted(types))}.")
+        yield from (types[name] for name in names)
 
 
 def _about(store: Store, tool: str, file: Path | None) -> Callable[[Event], bool]:

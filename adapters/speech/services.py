@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import PurePath
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from adapters.app.config import SpeechConfig
 from domain.message import File
+
+if TYPE_CHECKING:
+    import httpx
 
 WHISPER_BYTES = 25_000_000
 LONGEST_PAUSE = 20  # seconds; for a longer one, the next provider is the better wait
@@ -28,7 +29,9 @@ def _upload(audio: File) -> dict[str, tuple[str, bytes, str]]:
 
 
 @asynccontextmanager
-async def _service(url: str, headers: dict[str, str]) -> AsyncIterator[httpx.AsyncClient]:
+async def _service(url: str, headers: dict[str, str]) -> "AsyncIterator[httpx.AsyncClient]":
+    import httpx  # only now, so that /stt answers at once
+
     try:
         async with httpx.AsyncClient(base_url=url, headers=headers, timeout=httpx.Timeout(180, connect=10)) as client:
             yield client
@@ -38,7 +41,7 @@ async def _service(url: str, headers: dict[str, str]) -> AsyncIterator[httpx.Asy
         raise Failed("its answer was not understood") from None
 
 
-async def _call(client: httpx.AsyncClient, method: str, path: str, **request: Any) -> Any:
+async def _call(client: "httpx.AsyncClient", method: str, path: str, **request: Any) -> Any:
     response = await client.request(method, path, **request)
     pause = response.headers.get("retry-after", "")
     if response.status_code == 429 and pause.isdigit() and int(pause) <= LONGEST_PAUSE:
@@ -55,7 +58,7 @@ async def _call(client: httpx.AsyncClient, method: str, path: str, **request: An
     raise Failed(f"{cause.get(response.status_code, f'status {response.status_code}')}. {_said(response)}".strip())
 
 
-def _said(response: httpx.Response) -> str:
+def _said(response: "httpx.Response") -> str:
     try:
         error = response.json()["error"]
         return str(error["message"] if isinstance(error, dict) else error)

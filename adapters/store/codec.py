@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from adapters.app.secrets import Secrets
-from domain.event import BODY, TYPES, Event
+from domain import registry
+from domain.event import BODY, Event
 from domain.keeping import BodiesErased
 from domain.values import Refused
 
@@ -25,9 +26,8 @@ def topics(kind: type[Event]) -> list[str]:
 @cache
 def _type_of(topic: str) -> tuple[type[Event], int] | None:
     name, _, schema = topic.rpartition("/")
-    if name not in TYPES:
-        import domain.registry  # noqa: F401 (most commands meet only types that they have loaded)
-    return (TYPES[name], int(schema)) if name in TYPES and topic in topics(TYPES[name]) else None
+    kind = registry.named(name)
+    return (kind, int(schema)) if kind and topic in topics(kind) else None
 
 
 class Row(NamedTuple):

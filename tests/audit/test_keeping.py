@@ -130,7 +130,13 @@ async def test_a_chat_sees_only_its_own_sessions(stage, history):
     page = await stage.answer("<!doctype html>")
     stage.api.say("/unshare aaaa")
     await stage.answer("Taken back")
-    assert page.message_id in [call.parameters["message_id"] for call in stage.api.called("deleteMessage")]
+    since = len(stage.api.shown)
+    stage.api.say("/share aaaa")
+    second = await stage.answer("<!doctype html>", since=since)
+    stage.api.say("/unshare aaaa")
+    await stage.answer("Taken back", since=since)
+    deleted = [call.parameters["message_id"] for call in stage.api.called("deleteMessage")]
+    assert [deleted.count(each.message_id) for each in (page, second)] == [1, 1]
 
 
 async def test_the_budget_warns_then_holds_until_lifted(stage):

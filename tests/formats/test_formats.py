@@ -9,8 +9,8 @@ import pytest
 
 from adapters.store.layout import FORMAT
 from adapters.store.sqlite import SQLiteLog
+from domain import registry
 from domain.event import State
-from domain.registry import TYPES
 from tests.rig import Say
 
 HERE = Path(__file__).parent
@@ -32,7 +32,7 @@ def holds(found, expected):
 
 def test_each_format_has_a_log_with_every_type_of_event_that_it_began_with():
     assert FORMAT in HEADS
-    assert len({each["type"] for each in recorded(1)} & set(TYPES)) == 100
+    assert len({each["type"] for each in recorded(1)} & set(registry.every())) == 100
 
 
 @pytest.mark.parametrize("number", HEADS)

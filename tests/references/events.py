@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
+from domain import registry
 from domain.event import BODY, Event
-from domain.registry import TYPES
 
 OPENING = """# Events
 
@@ -60,7 +60,7 @@ def _row(name: str, model: type[BaseModel], met: dict[str, type[BaseModel]]) -> 
 def lines() -> Iterator[str]:
     met: dict[str, type[BaseModel]] = {}
     yield from (OPENING, "## Types\n", "| Type | Fields | Note |", "|---|---|---|")
-    yield from (_row(f"`{name}`", TYPES[name], met) for name in sorted(TYPES))
+    yield from (_row(f"`{name}`", registry.every()[name], met) for name in sorted(registry.every()))
     yield from ("\n## Objects\n", "| Object | Fields | Note |", "|---|---|---|")
     told: set[str] = set()
     while name := min(met.keys() - told, default=""):

@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from domain import approval, delivery, turn
+from domain import approval, delivery, registry, turn
 from domain.approval import ApprovalDecided, ApprovalRequested, ApprovalWithdrawn
 from domain.delivery import Delivery
 from domain.engine import ContextLost, EngineEnded, EngineIdentified, TasksCounted, TextWritten, UsageReported
-from domain.registry import TYPES
 from domain.session import Session, SessionOpened, approvals, turns
 from domain.session.hearing import hear
 from domain.turn import Prompt, TurnFinished, TurnJoined, TurnVolunteered
@@ -129,6 +128,6 @@ def test_a_running_total_becomes_each_turns_own_cost():
 
 def test_a_field_that_may_be_none_defaults_to_it():
     """None is not stored, so any other default would read back as something else."""
-    for kind in TYPES.values():
+    for kind in registry.every().values():
         for name, field in kind.model_fields.items():
             assert "None" not in str(field.annotation) or field.default is None, f"{kind.TYPE}.{name}"

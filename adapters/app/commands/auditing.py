@@ -84,10 +84,15 @@ async def verify(request: Request) -> Message:
     return message(said, code(f"tapeline verify --expect {result.head}"))
 
 
+def _exists(request: Request, delivery: str) -> bool:
+    """Without reading its file."""
+    return bool(request.app.journal.log.version(stream_of(Delivery, delivery)))
+
+
 def _shares(request: Request, session: str) -> list[str]:
     """The deliveries of the session's page to this chat, and then the key of the next."""
     keys = [delivery_id("share", request.chat, session, "0")]
-    while request.change.load(Delivery, keys[-1]).queued:
+    while _exists(request, keys[-1]):
         keys.append(delivery_id("share", request.chat, session, str(len(keys))))
     return keys
 
@@ -109,5 +114,6 @@ def unshare(request: Request) -> str:
     if not (sent := _shares(request, _session(request).id)[:-1]):
         raise Refused("That session was not shared here. For another than the current one, use /unshare ID.")
     for key in sent:
-        request.change.revise(key, Message())
+        if not _exists(request, removal := delivery_id("unshare", key)):
+            request.change.revise(key, Message(), name=removal)
     return "Taken back. Forwarded and saved copies stay, and so does a page that was sent over 48 hours ago."

@@ -43,7 +43,7 @@ async def say(stage, line):
     since, before = len(stage.api.shown), used(stage.process)
     seconds, spent = await reply_time(stage, line, seconds=600), used(stage.process) - before
     reply = await stage.answer("", since=since)
-    if reply.text.endswith("…"):  # the rest follows
+    if reply.text.endswith("…") and "\n" not in reply.text:  # the rest follows
         await stage.answer("", 600, since=stage.api.shown.index(reply) + 1)
     await stage.api.wait(LAST_WORDS.get(line.split()[0], ""), since=since)
     return seconds, spent, reply.text
