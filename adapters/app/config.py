@@ -48,8 +48,9 @@ def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _passwords(*texts: str) -> list[str]:
-    """Those of the addresses in them."""
-    return re.findall(r"://[^\s/:@]*:([^\s/]+)@", " ".join(texts))
+    """Those of the addresses in them. One that is also the user's or the database's name counts only in its place."""
+    found = (each for text in texts for each in re.finditer(r"://[^\s/:@]*:([^\s/]+)@\S*", text))
+    return [each[1] if each[0].count(each[1]) == 1 else f":{each[1]}@" for each in found]
 
 
 class Section(BaseModel):

@@ -1,13 +1,19 @@
 """Keeps Tapeline's own secrets out of whatever is stored, shown or logged."""
 
+import os
 import re
 from collections.abc import Iterable
 
 MASK = "[secret]"
 SHORTEST = 8  # anything shorter is a placeholder, and would match ordinary text
 PIECE = 16  # so much of a long secret's start or end is masked by itself
-WORD = re.compile(r"[A-Za-z][a-z]{1,14}")
+WORD = re.compile(r"[A-Za-z][a-z]{1,14}([_-][a-z]{1,14})?")
 BOT_TOKEN = re.compile(r"\d{5,16}:[A-Za-z0-9_-]{30,}")
+
+
+def _is_path(value: str) -> bool:
+    """Such a setting names the file that holds a key. A key may start with a slash too, but then leads nowhere."""
+    return bool(re.match(r"(~|/[^/]+)/", value)) and os.path.isdir(os.path.expanduser(os.path.dirname(value)))
 
 
 class Secrets:
@@ -17,7 +23,7 @@ class Secrets:
 
     def add(self, values: Iterable[str]) -> None:
         # Masking a password such as "postgres" everywhere would rewrite prompts and paths, and give it away.
-        spelled = (f":{value}@" if WORD.fullmatch(value) else value for value in values)
+        spelled = (f":{value}@" if WORD.fullmatch(value) else value for value in values if not _is_path(value))
         fresh = {value for value in spelled if len(value) >= SHORTEST}
         self._values = sorted(fresh.union(self._values), key=len, reverse=True)
 

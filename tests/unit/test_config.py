@@ -121,6 +121,19 @@ def test_a_credential_is_masked_wherever_the_config_has_it(given):
     assert Config.model_validate(given).secrets().mask("It is hush-1234-hush.") == "It is [secret]."
 
 
-def test_an_option_that_only_names_a_credential_is_not_masked():
-    config = Config.model_validate({"codex": {"args": "-c model_providers.own.env_key=OWN_API_KEY"}})
-    assert config.secrets().mask("Set OWN_API_KEY.") == "Set OWN_API_KEY."
+@pytest.mark.parametrize(
+    "given, prompt",
+    [
+        ({"args": "-c model_providers.own.env_key=OWN_API_KEY"}, "Set OWN_API_KEY."),
+        ({"args": "--api-key lm-studio"}, "Fix docs/lm-studio.md"),
+        ({"env": {"DATABASE_URL": "postgres://shop2api:shop2api@localhost/shop"}}, "Fix shop2api/models.py"),
+        ({"env": {"CLIENT_KEY": os.path.abspath("tests/unit/client.key")}}, f"Work in {os.path.abspath('tests')}"),
+    ],
+)
+def test_a_name_or_a_path_is_no_secret(given, prompt):
+    assert Config.model_validate({"codex": given}).secrets().mask(prompt) == prompt
+
+
+def test_a_key_that_starts_with_a_slash_is_no_path():
+    key = "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY"
+    assert Config.model_validate({"codex": {"env": {"SECRET": key}}}).secrets().mask(key) == "[secret]"
