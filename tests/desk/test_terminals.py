@@ -258,6 +258,17 @@ async def test_a_service_that_is_down_does_not_hold_the_terminal_up_while_away(d
         assert "goes on in a fork" in desk.api.transcript() and "WITHOUT TAPELINE" in script.prompt
 
 
+async def test_a_suspended_service_does_not_hold_the_terminal_for_good(desk):
+    await leave(desk)
+    async with terminal(desk) as screen:
+        await screen.ask(Say("FIRST"))
+        await desk.answer("FIRST")
+        await desk.until(lambda: hooks(desk))
+        desk.process.send_signal(signal.SIGSTOP)
+        await screen.shows("? for shortcuts", 3 * hook.SILENT_SECONDS)
+        assert not hooks(desk)
+
+
 async def test_a_turn_that_ends_during_a_restart_still_takes_a_reply(desk):
     def refused():
         with socket.socket(socket.AF_UNIX) as probe:

@@ -22,27 +22,26 @@ Patience = Callable[[int], bool]
 """Whether to wait on, given that."""
 
 
-def away() -> bool:
-    return os.path.exists(HOLD)
+class Hold:
+    """True while the person is away and the service lives: it has its process, which a restart keeps, and stirs."""
 
+    def __init__(self) -> None:
+        self._touched, self._until = 0.0, 0.0
 
-def held() -> bool:
-    """The person is away, and the service's process lives. A restart keeps its id."""
-    with suppress(OSError, ValueError), open(CARD) as card:
-        os.kill(int(card.readline()), 0)
-        return os.stat(HOLD).st_mtime > time.time() - SILENT_SECONDS
-    return False
+    def __call__(self, _: int) -> bool:
+        with suppress(OSError, ValueError), open(CARD) as card:
+            os.kill(int(card.readline()), 0)
+            if (touched := os.stat(HOLD).st_mtime) != self._touched:  # the time of day jumps when a laptop wakes
+                self._touched, self._until = touched, time.monotonic() + SILENT_SECONDS - (time.time() - touched)
+            return time.monotonic() < self._until
+        return False
 
 
 def for_a_reply() -> Patience:
     """It holds the terminal up, so it never waits for a service that is down."""
-    due = time.monotonic() + TAKEN_SECONDS
-    return lambda stage: stage == TAKEN or held() or (stage == REACHED and time.monotonic() < due)
-
-
-def for_a_subagent(stage: int) -> bool:
-    """Its dialog opens only after the hook has ended."""
-    return (stage == TAKEN and away()) or held()
+    held, began = Hold(), time.monotonic()
+    seconds = {ABSENT: 0, REACHED: TAKEN_SECONDS, TAKEN: SILENT_SECONDS}
+    return lambda stage: held(stage) or time.monotonic() < began + seconds[stage]
 
 
 def for_a_decision(event: bytes) -> Patience:
@@ -51,7 +50,7 @@ def for_a_decision(event: bytes) -> Patience:
 
     given, shown, due = json.loads(event), False, time.monotonic() + DIALOG_SECONDS
     if "agent_id" in given:
-        return for_a_subagent
+        return Hold()  # a subagent's dialog opens only after the hook has ended
     folder = os.path.normpath(os.path.join(given["transcript_path"], "../../../sessions"))
 
     def dialog_is_open(_: int) -> bool:
