@@ -101,5 +101,12 @@ async def _remove_worktree(hands: Hands, task: RemoveWorktree) -> Done:
         if unsaved:
             raise Refused(f"The worktree stays, because it holds unsaved work. Commit or delete it:\n{unsaved[:2000]}")
         await hands.git("worktree", "remove", path, folder=task.repository)
+
+    def bring_back(change: Change) -> None:
+        """Its forks work there too."""
+        there = [each.id for each in listing.latest(hands.app.views) if each.folder == hands.request.folder]
+        for key in dict.fromkeys((session, *there)):
+            change.do(managing.move, Session(key), task.repository)
+
     back = f"The worktree is removed, and its branch stays. This session works in {task.repository} again."
-    return Done(back, then=lambda change: change.do(managing.move, Session(session), task.repository))
+    return Done(back, then=bring_back)

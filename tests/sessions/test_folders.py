@@ -117,5 +117,7 @@ async def test_a_worktree_keeps_the_conversation_and_any_unsaved_work(chat):
     assert (tree / ".env").exists() and not (chat.project / ".env").exists()
     await command(chat, "/worktree --remove", "!! .env")
     (tree / ".env").unlink()
+    await command(chat, "/fork", "now in a fork")
     await command(chat, "/worktree --remove", "The worktree is removed")
+    assert [each["folder"] for each in (await chat.cli("sessions", "--json")).lines] == [str(chat.project)] * 2
     assert not tree.exists() and "Work" in (await chat.run("git", "log", "feature/x")).out
