@@ -158,7 +158,7 @@ class Engines(Protocol):
     def how_to_log_in(self, engine: str) -> str: ...
     def resume_line(self, engine: str, native: str) -> str: ...
 
-    def transcripts(self, engine: str, native: str) -> list["Transcript"]:
+    def transcripts(self, engine: str, native: str, folder: str) -> list["Transcript"]:
         """The engine's own record of one session."""
 
     def went_on(self, session: Session) -> bool:

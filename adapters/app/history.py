@@ -35,9 +35,9 @@ def finished(app: App, session: str) -> list[Exchange]:
     return list(takewhile(lambda each: each.outcome, history(app, session).exchanges))
 
 
-def read_record(app: App, engine: str, native: str) -> None:
+def read_record(app: App, engine: str, native: str, folder: str) -> None:
     """Brings the turns of a terminal into the log. Doing it twice adds nothing."""
-    for transcript in app.engines.transcripts(engine, native):
+    for transcript in app.engines.transcripts(engine, native, folder):
         catch_up(app.journal.store, transcript, app.secrets, logger().warning)
 
 

@@ -173,5 +173,5 @@ def warm(app: App, chat: str) -> None:
 def catch_up(app: App, session: Session) -> Session:
     """Brings in the turns that were taken in a terminal, for whatever builds on the log's conversation."""
     if session.native and not session.running and app.has(session.place) and app.engines.went_on(session):
-        read_record(app, session.engine, session.native)
+        read_record(app, session.engine, session.native, session.folder)
     return session

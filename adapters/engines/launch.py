@@ -133,7 +133,7 @@ class DetachedLaunch:
         if not native or not self._wire.READS_ONCE:
             return False
         last_heard = os.fstat(self._spool.fileno()).st_mtime
-        return terminals.grown(self.spec.engine, self._wire.config, native, last_heard)
+        return terminals.grown(self.spec.engine, self._wire.config, native, self.spec.folder, last_heard)
 
     def send(self, order: Order) -> None:
         if (key := _key(order)) not in self._sent and (line := self._wire.say(order)) is not None:

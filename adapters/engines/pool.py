@@ -70,16 +70,15 @@ class Pool:
     def resume_line(self, engine: str, native: str) -> str:
         return wire_of(engine).resume_line(native, self._config)
 
-    def transcripts(self, engine: str, native: str) -> list[Transcript]:
+    def transcripts(self, engine: str, native: str, folder: str) -> list[Transcript]:
         from adapters.engines import transcripts
 
-        found = transcripts.read(terminals.records(engine, self._config, native), logger().warning)
+        found = transcripts.read(terminals.records(engine, self._config, native, folder), logger().warning)
         return [each for each in found if each.native == native]
 
     def went_on(self, session: Session) -> bool:
-        return bool(
-            session.native and terminals.grown(session.engine, self._config, session.native, session.answered_at)
-        )
+        engine, native = session.engine, session.native
+        return bool(native and terminals.grown(engine, self._config, native, session.folder, session.answered_at))
 
     def in_terminal(self, session: Session) -> Holder | None:
         if not session.native:

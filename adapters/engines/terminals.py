@@ -48,18 +48,24 @@ def home(engine: str, config: Config) -> Path:
     return Path(config.of(engine).env.get(variable) or os.environ.get(variable) or usual).expanduser()
 
 
-def records(engine: str, config: Config, native: str = "") -> list[Path]:
-    """The files that may hold that session, or any."""
-    return list(home(engine, config).glob(wire_of(engine).RECORDS.files.format(native or "?*")))
+def records(engine: str, config: Config, native: str = "", folder: str = "") -> list[Path]:
+    """The files that may hold that session, which works in that folder, or any."""
+    wire, name = wire_of(engine), native or "?*"
+    moved = (file for each in wire.other_folders(config, folder) for file in each.glob(f"*{name}.jsonl"))
+    return list(dict.fromkeys((*home(engine, config).glob(wire.RECORDS.files.format(name)), *moved)))
 
 
-def grown(engine: str, config: Config, native: str, moment: float) -> bool:
-    """Whether that session's record has been written to since then. Each turn asks, so its place is remembered."""
+def record_of(engine: str, config: Config, native: str, folder: str) -> list[Path]:
+    """Each turn asks, so the answer is remembered."""
     if len(_found) > REMEMBERED:
         _found.clear()
     key = home(engine, config), native
-    _found[key] = _found.get(key) or records(engine, config, native)
-    return any(_written_since(each, moment, native) for each in _found[key])
+    _found[key] = _found.get(key) or records(engine, config, native, folder)
+    return _found[key]
+
+
+def grown(engine: str, config: Config, native: str, folder: str, moment: float) -> bool:
+    return any(_written_since(each, moment, native) for each in record_of(engine, config, native, folder))
 
 
 def database(path: Path) -> closing[sqlite3.Connection]:

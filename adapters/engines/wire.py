@@ -59,6 +59,11 @@ class Wire(ABC):
         return f"{cls.RESUME} {native}"
 
     @classmethod
+    def other_folders(cls, config: Config, folder: str) -> list[Path]:
+        """Those that the person's settings move records to. With no `folder`, only those that hold everywhere."""
+        return []
+
+    @classmethod
     def must_unlist(cls, config: Config) -> bool:
         """Whether a new session's record has to be kept from the lists of terminals that are open."""
         return False

@@ -85,13 +85,18 @@ async def second_folder(stage):
     return folder
 
 
-def forks(stage):
-    return stage.api.transcript().count("goes on in a fork")
+def moves(stage):
+    return stage.api.transcript().count("goes on in a new record")
+
+
+async def last_line(stage, word):
+    return (await stage.answer(f"said-{word}")).styled("pre")[0]
 
 
 @pytest.mark.parametrize("engine", ["opencode", "pi"])
 @pytest.mark.parametrize("elsewhere", [False, True])
-async def test_a_session_picked_from_a_terminals_list_goes_on_in_one_fork(stage, engine, elsewhere):
+async def test_a_session_picked_from_a_terminals_list_leaves_it_that_record(stage, engine, elsewhere):
+    del stage.config["telegram"]["resume_line"]
     await stage.start()
     await turn(stage, "one")
     async with terminal(stage, folder=await second_folder(stage) if elsewhere else None) as screen:
@@ -100,45 +105,44 @@ async def test_a_session_picked_from_a_terminals_list_goes_on_in_one_fork(stage,
         await screen.ask(Say("said-first"))
         await screen.shows("said-first")
         knows(await turn(stage, "three"), "one", "two")
-        assert forks(stage) == 1
+        assert moves(stage) == 1
         script = await screen.ask(Say("said-there"))
         assert "said-one" in str(script.requests) and "said-two" not in str(script.requests)
         await screen.shows("said-there")
-    original, fork = [each["session"] for each in await stage.events("session.opened")]
-    await command(stage, f"/switch {original}", "asked-one")
-    assert "said-there" in await turn(stage, "four")
-    assert [each["session"] for each in await stage.events("turn.finished")][:3] == [original, fork, fork]
-    assert len(await stage.events("session.opened")) == 2
+    await command(stage, await last_line(stage, "one"), "asked-one")
+    knows(request := await turn(stage, "four"), "one", "two", "three")
+    assert "said-first" in request and len(await stage.events("session.opened")) == 1
 
 
 @pytest.mark.parametrize("engine", ["opencode"])
-async def test_an_older_opencode_causes_a_fork_only_once_it_opens_a_session(chat, engine):
+async def test_an_older_opencode_counts_only_once_it_opens_a_session(chat, engine):
     async with terminal(chat) as screen:
         await turn(chat, "one")
         await command(chat, "/fork", "now in a fork")
         await turn(chat, "two")
         await turn(chat, "three")
-        assert not forks(chat)
+        assert not moves(chat)
         await pick(screen, "said-three")
         knows(await turn(chat, "four"), "one", "two", "three")
-        assert forks(chat) == 1
+        assert moves(chat) == 1
         assert "said-four" not in str((await screen.ask(Say("said-there"))).requests)
 
 
 @pytest.mark.parametrize("engine", ["opencode"])
-async def test_an_opencode_in_another_project_causes_no_fork(chat, engine):
+async def test_an_opencode_in_another_project_does_not_count(chat, engine):
     await turn(chat, "one")
     (folder := chat.home / "unrelated").mkdir()
     async with terminal(chat, folder=folder) as screen:
         await screen.ask(Say("said-there"))
         await chat.until((chat.home / ".local/state/opencode/model.json").exists)
         knows(await turn(chat, "two"), "one")
-    assert not forks(chat)
+    assert not moves(chat)
 
 
 @pytest.mark.parametrize("engine", ["pi"])
 async def test_a_session_that_begins_beside_an_open_pi_is_reached_only_by_its_line(stage, engine):
     async with terminal(stage) as older:
+        await asyncio.sleep(3)  # a process's age is known only to the second
         line = await resume_line(stage)
         await older.enter("/resume", LISTS["pi"])
         older.press("\t")
@@ -154,16 +158,60 @@ async def test_a_session_that_begins_beside_an_open_pi_is_reached_only_by_its_li
         await command(stage, "/new", "New session")
         await command(stage, line, "asked-one")
         assert "said-there" in await turn(stage, "three")
-    assert not forks(stage)
+        assert not moves(stage)
+
+        # The line that Pi itself prints at its end has the folder among the arguments, which it wipes.
+        own_line = re.sub(r"\w+=(\S+) pi", r"pi --session-dir \1", line)
+        await command(stage, own_line, "asked-one")
+        async with terminal(stage, line=own_line) as screen:
+            await screen.shows("said-three")
+            knows(await turn(stage, "four"), "one", "three")
+            assert moves(stage) == 1 and "said-four" not in str((await screen.ask(Say("said-again"))).requests)
 
 
 @pytest.mark.parametrize("engine", ["pi"])
-async def test_research_that_a_terminal_may_hold_fails_since_it_cannot_be_forked(chat, engine):
+async def test_a_session_begun_after_an_unlisted_one_in_its_terminal_can_be_resumed(stage, engine):
+    async with terminal(stage):
+        line = await resume_line(stage)
+    async with terminal(stage, line=line) as screen:
+        await screen.enter("/new", "New session started")
+        await screen.ask(Say("said-there"))
+        await screen.shows("said-there")
+    native = max((stage.home / ".pi/agent/sessions").rglob("*.jsonl")).stem[-36:]
+    await command(stage, f"pi --session {native}", "Please do")
+    request = await turn(stage, "two")
+    assert "said-there" in request and "<record>" not in request
+    async with terminal(stage, line=await last_line(stage, "two")) as screen:
+        await screen.shows("said-two")
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+@pytest.mark.parametrize("place", ["~/kept", ".pi/kept"])
+async def test_turns_in_a_terminal_are_known_wherever_pi_keeps_its_records(stage, engine, place):
+    settings = stage.home / ".pi/agent/settings.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"sessionDir": place}))
+    knows(await in_terminal(stage, await resume_line(stage), "two"), "one")
+    knows(await turn(stage, "three"), "one", "two")
+    assert "asked-two" in (await command(stage, "/history", "asked-three")).text
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_a_program_that_is_only_named_like_pi_does_not_count(chat, engine):
+    await turn(chat, "one")
+    (script := chat.home / "pi-backup.sh").write_text("#!/bin/sh\necho scripted; sleep 600\n")
+    script.chmod(0o700)
+    async with terminal(chat, line=str(script)):
+        await turn(chat, "two")
+    assert not moves(chat)
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_research_goes_on_beside_a_terminal_without_gaining_tools(chat, engine):
     report = await command(chat, f"/research {chat.model.script(Say('THE REPORT')).cue}", "THE REPORT")
     async with terminal(chat):
-        chat.api.reply(report, "Go on")
-        await chat.answer("open in a terminal")
-    assert "Traceback" not in chat.log()
+        chat.api.reply(report, f"Go on {(script := chat.model.script(Say('MORE'))).cue}", quote="REPORT")
+        await chat.answer("MORE")
+    assert moves(chat) == 1 and "bash" not in [each["name"] for each in script.requests[0].get("tools", ())]
 
 
 @pytest.mark.parametrize("engine", ["codex"])

@@ -18,9 +18,11 @@ from domain.values import Refused
 from projections import lineage
 from projections import sessions as listing
 
+_PATH = r"(?:'[^'\n]{0,999}'|\S)++\s+"  # Pi's line may name the folder of the record
+_DASH = r"(?:--?|[\u2013\u2014])"
 RESUME_LINE = re.compile(
-    r"[\s`$]{0,8}(?:PI_\w+=(?:'[^'\n]{0,999}'|\S)++\s+)?"  # Pi's may name the record's folder first
-    rf"(?P<engine>{'|'.join(ENGINES)})\s+(?:--?|[\u2013\u2014])?(?:resume|session|r|s)[\s=]+"
+    rf"[\s`$]{{0,8}}(?:PI_\w+={_PATH})?(?P<engine>{'|'.join(ENGINES)})\s+(?:{_DASH}session-dir\s+{_PATH})?"
+    rf"{_DASH}?(?:resume|session|r|s)[\s=]+"
     r"(?P<native>[\w-]{20,64})(?:\s?`{1,3})?(?:\s+(?P<prompt>.*))?",
     re.IGNORECASE | re.DOTALL,
 )
@@ -105,7 +107,7 @@ def resume(request: Request) -> Message | None:
     """The line that resumes a session in a terminal, sent to the chat, perhaps with a prompt after it."""
     engine, native, *prompt = request.args.split(maxsplit=2)
     if request.scope is None:
-        read_record(request.app, engine, native)
+        read_record(request.app, engine, native, request.peek().folder)
     key = lineage.session_of(request.app.views, native)
     if not key or not request.sees(listing.find(request.app.views, key).chat):
         raise Refused("This chat knows no session with that id. The owner's private chat also finds a terminal's.")

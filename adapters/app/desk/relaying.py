@@ -18,7 +18,7 @@ from domain.approval import Verdict
 from domain.desk import DESK, Desk
 from domain.event import stream_of
 from domain.message import message
-from domain.session import Session, terminal, turns
+from domain.session import Session, managing, terminal, turns
 from domain.turn import Prompt, TurnDropped, TurnQueued
 from projections import lineage
 
@@ -29,6 +29,10 @@ LOOK_SECONDS = 0.2
 FORKED = (
     "A terminal that cannot be reached has that session open, or may have, so this goes on in a fork of it ({}), "
     "which knows the conversation so far. The terminal does not see it."
+)
+ASIDE = (
+    "A terminal may have this session open, so {} goes on in a new record, which is told the conversation so far. "
+    "To go on in a terminal, use the new line under the answer."
 )
 
 
@@ -93,9 +97,12 @@ async def _divert(app: App, session: Session, native: str, news: list[asyncio.Fu
         return False  # Codex's own lock refuses a second writer, which spares each turn the search
     elif there and now < (max(there, app.started) + RETURN_SECONDS if holder.busy else there + LINE_SECONDS):
         await first(*news, app.lines.opened.next, seconds=LOOK_SECONDS)  # Claude Code is busy while its hook runs
-    elif (there or not holder.sure) and not session.distrusted:
+    elif there and not session.distrusted:
         sessions.catch_up(app, session)
         await app.commit(lambda change: _fork(change, session.id))
+    elif not holder.sure:
+        sessions.catch_up(app, session)
+        await app.commit(lambda change: _step_aside(change, session.id))
     else:
         await app.do(turns.fail_to_start, session, HELD, now, "held")
     return True
@@ -142,11 +149,21 @@ def _fork(change: Change, key: str) -> None:
         sessions.ask(change, fork, each.prompt, each.chat)
 
 
+def _step_aside(change: Change, key: str) -> None:
+    """Most likely the terminal has nothing to do with it, so it stays the same session, with its title and its undo."""
+    session = change.load(Session, key)
+    if session.native and (turn := turns.due(session, change.now)):
+        change.cause, change.session = turn.ref, key
+        change.do(managing.drop_context, session, "A terminal may have its record open.")
+        if turn.chat:
+            change.say(turn.chat, message(ASIDE.format(session.engine), silent=True))
+
+
 def again_in_fork(change: Change, key: str, prompt: Prompt, chat: str | None) -> Session:
     """For a prompt that failed because a terminal holds its session."""
     parent = change.app.load(Session, key)
     if parent.native:
-        read_record(change.app, parent.engine, parent.native)
+        read_record(change.app, parent.engine, parent.native, parent.folder)
     fork = sessions.fork(change, parent, len(finished(change.app, key)), chat)
     sessions.ask(change, fork, prompt, chat)
     return fork

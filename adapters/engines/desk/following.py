@@ -25,7 +25,7 @@ async def follow(app: App) -> None:
             "Claude Code's hooks": partial(claude.serve, app),
             "Codex's daemon": partial(codex.attach, app, records.notice),
         }
-        workers |= {f"{engine}'s records": partial(records.watch, engine) for engine in records.folders}
+        workers |= {f"the records in {folder}": partial(records.watch, folder) for folder in records.folders}
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(persist(name, work)) for name, work in workers.items()]
             await _until(app, False)

@@ -21,7 +21,8 @@ LOOK_SECONDS = 0.5  # for a folder that is not there yet, or at a record that Ta
 class Records:
     def __init__(self, app: App) -> None:
         self._app, self._noticed = app, Signal()
-        self.folders = {each: terminals.home(each, app.config) / wire_of(each).RECORDS.folder for each in ENGINES}
+        self.folders = {terminals.home(each, app.config) / wire_of(each).RECORDS.folder: each for each in ENGINES}
+        self.folders |= {folder: each for each in ENGINES for folder in wire_of(each).other_folders(app.config, "")}
         self._changed: set[Path] = set()
         self._backlog: list[Transcript] = []
         self._deferred: dict[str, Transcript] = {}
@@ -31,8 +32,8 @@ class Records:
         self._changed.add(path)
         self._noticed.fire()
 
-    async def watch(self, engine: str) -> None:
-        folder = self.folders[engine]
+    async def watch(self, folder: Path) -> None:
+        engine = self.folders[folder]
         while not folder.is_dir():
             await asyncio.sleep(LOOK_SECONDS)
         stop = asyncio.Event()

@@ -26,7 +26,7 @@ def holders(native: str, folder: str, config: Config, answered: float) -> Iterat
             yield Holder()
         elif each.shares_home("opencode", config):
             near, records = each.folder == Path(folder), terminals.records("opencode", config)
-            if near and terminals.grown("opencode", config, native, max(each.began, answered)):
+            if near and terminals.grown("opencode", config, native, folder, max(each.began, answered)):
                 yield Holder()
             elif any(_may_have_opened(each, record, native, near=near) for record in records):
                 yield Holder(sure=False)

@@ -1,39 +1,71 @@
 """Nothing tells which session a Pi shows: it wipes its arguments, and its list has the sessions of every folder.
 
 So a session that begins while any Pi is open is *unlisted*. Its record has a folder of its own, below those that lists
-read, and only a Pi that is started on that folder can open it.
+read, and only a Pi that starts later, and is pointed there, can open it.
 """
 
+import json
+import os
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 from adapters.app.config import Config
 from adapters.app.engine_port import Holder
 from adapters.engines import terminals
 
-UNLISTED = "unlisted-"  # starts the id of such a session
+UNLISTED = "unlisted-"  # starts the id of such a session, and the name of its folder
 FOLDER = "PI_CODING_AGENT_SESSION_DIR"
 
 
+def chosen_folders(config: Config, folder: str) -> list[Path]:
+    """Pi takes the first that is set, but a terminal need not have Tapeline's arguments and variables."""
+    named = [value for name, value in pairwise(config.pi.args) if name == "--session-dir"]
+    named.append((os.environ | config.pi.env).get(FOLDER, ""))
+    for place in (terminals.home("pi", config), *([Path(folder, ".pi")] if folder else [])):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            named.append(str(json.loads((place / "settings.json").read_bytes())["sessionDir"]))
+    paths = (Path(folder, os.path.expanduser(each)) for each in named if each)
+    return [each for each in paths if each.is_absolute()]
+
+
 def own_folder(native: str, config: Config) -> Path | None:
-    return terminals.home("pi", config) / "sessions/unlisted" / native if native.startswith(UNLISTED) else None
+    """A session that a terminal begins after an unlisted one lies beside that."""
+    if native.startswith(UNLISTED):
+        return terminals.home("pi", config) / "sessions/unlisted" / native
+    folders = (each.parent for each in terminals.record_of("pi", config, native, "")) if native else ()
+    return next((each for each in folders if each.name.startswith(UNLISTED)), None)
 
 
 def any_open(config: Config) -> bool:
-    return any(each.shares_home("pi", config) and not _confined_to(each) for each in terminals.foreign("pi"))
+    return any(each.shares_home("pi", config) and not _confined_to(each) for each in _open())
 
 
 def holders(native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
-    for each in terminals.foreign("pi"):
-        if (only := _confined_to(each)) or native.startswith(UNLISTED):
-            if only == native:
-                yield Holder()
-        elif each.folder == Path(folder):
-            yield Holder(sure=terminals.grown("pi", config, native, max(each.began, answered)))
-        elif each.shares_home("pi", config):
-            yield Holder(sure=False)
+    for each in _open():
+        own, near = own_folder(native, config), each.folder == Path(folder)
+        wrote = terminals.grown("pi", config, native, folder, max(each.began, answered))
+        if only := _confined_to(each):
+            if own and own.name == only:
+                yield Holder(sure=wrote or len(list(own.glob("*.jsonl"))) == 1)
+        elif (near or each.shares_home("pi", config)) and not (own and each.began < _made(own)):
+            yield Holder(sure=near and wrote)
+
+
+def _open() -> Iterator[terminals.Program]:
+    return (each for each in terminals.foreign("pi") if Path(each.words[0]).name in ("pi", "pi-rpc"))
 
 
 def _confined_to(program: terminals.Program) -> str:
     name = Path(program.environment.get(FOLDER, "")).name
     return name if name.startswith(UNLISTED) else ""
+
+
+def _made(folder: Path) -> float:
+    """When the Pi that wrote its first record began, which that record's name says."""
+    with suppress(ValueError):
+        stamp = min(each.name for each in folder.glob("*.jsonl"))[:19]
+        return datetime.strptime(stamp, "%Y-%m-%dT%H-%M-%S").replace(tzinfo=UTC).timestamp() - 1
+    return 0

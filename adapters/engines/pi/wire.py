@@ -69,6 +69,10 @@ class Pi(Wire):
         return (f"{terminal.FOLDER}={_as_typed(folder)} " if folder else "") + super().resume_line(native, config)
 
     @classmethod
+    def other_folders(cls, config: Config, folder: str) -> list[Path]:
+        return terminal.chosen_folders(config, folder)
+
+    @classmethod
     def must_unlist(cls, config: Config) -> bool:
         return terminal.any_open(config)
 
