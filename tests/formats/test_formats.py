@@ -37,6 +37,7 @@ def test_each_format_has_a_log_with_every_type_of_event_that_it_began_with():
 
 @pytest.mark.parametrize("number", HEADS)
 def test_every_stream_folds(number, tmp_path):
+    registry.every()  # which loads every kind of state
     kinds, states = {kind.KIND: kind for kind in State.__subclasses__()}, {}
     with closing(SQLiteLog(Path(shutil.copy(HERE / f"{number}.db", tmp_path)))) as log:
         for event in log.read(0, log.head().position):

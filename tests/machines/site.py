@@ -45,7 +45,7 @@ class Site:
 
     async def shows(self, state):
         for _ in range(300):
-            if state in (shown := (await self.say("/agents", "desk: ")).text):
+            if state in (shown := (await self.say("/agents", ": up")).text):
                 return shown
             with contextlib.suppress(AssertionError):
                 await self.desk.until(lambda: False, 0.3)
