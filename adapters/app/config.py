@@ -26,7 +26,7 @@ from adapters.app.config_forms import (
     Word,
     machine_name,
 )
-from adapters.app.secrets import Secrets
+from adapters.app.secrets import PIECE, Secrets
 from domain.loop import MOST_ROUNDS
 from domain.machine import Terms
 from domain.policy import Mode
@@ -48,9 +48,10 @@ def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _passwords(*texts: str) -> list[str]:
-    """Those of the addresses in them. One that is also the user's or the database's name counts only in its place."""
-    found = (each for text in texts for each in re.finditer(r"://[^\s/:@]*:([^\s/]+)@\S*", text))
-    return [each[1] if each[0].count(each[1]) == 1 else f":{each[1]}@" for each in found]
+    """Those of the addresses in them. A short one that is also the user's or database's name counts only in place."""
+    found = (each for text in texts for each in re.finditer(r"://([^\s/:@]*):([^\s/]+)@(?=([\w.:/-]*))", text))
+    named = ((each[2], re.split("[:/]", f"{each[1]}/{each[3]}")) for each in found)
+    return [f":{password}@" if password in names and len(password) < PIECE else password for password, names in named]
 
 
 class Section(BaseModel):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 MASK = "[secret]"
 SHORTEST = 8  # anything shorter is a placeholder, and would match ordinary text
 PIECE = 16  # so much of a long secret's start or end is masked by itself
-WORD = re.compile(r"[A-Za-z][a-z]{1,14}([_-][a-z]{1,14})?")
+WORD = re.compile(r"[A-Za-z][a-z]{1,14}|(?=.{,10}$)[a-z]+[_-][a-z]+")  # or a placeholder such as "lm-studio"
 BOT_TOKEN = re.compile(r"\d{5,16}:[A-Za-z0-9_-]{30,}")
 
 

@@ -134,6 +134,19 @@ def test_a_name_or_a_path_is_no_secret(given, prompt):
     assert Config.model_validate({"codex": given}).secrets().mask(prompt) == prompt
 
 
+@pytest.mark.parametrize(
+    "value, secret",
+    [
+        ("amqp://app:Zk93hfQ1xLm2@a/;amqp://app:Rt77pqW0vBn4@b/", "Rt77pqW0vBn4"),
+        ("https://Zk93hfQ1xLm2abcd:Zk93hfQ1xLm2abcd@h/", "Zk93hfQ1xLm2abcd"),
+        ("purple-elephant", "purple-elephant"),
+        ("sk-qhzvtrkwpxmdnb", "sk-qhzvtrkwpxmdnb"),
+    ],
+)
+def test_a_secret_does_not_pass_for_a_name(value, secret):
+    assert Config.model_validate({"pi": {"env": {"TOKEN": value}}}).secrets().mask(secret) == "[secret]"
+
+
 def test_a_key_that_starts_with_a_slash_is_no_path():
     key = "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY"
     assert Config.model_validate({"codex": {"env": {"SECRET": key}}}).secrets().mask(key) == "[secret]"
