@@ -117,6 +117,8 @@ class Driver:
                 await self.app.do(turns.retire, session, self.launch.id, "Its spool was full.")
                 return
             sessions.catch_up(self.app, session)
+            if session.left and self.app.load(Session, session.id).native != session.native:
+                return  # it went on in an earlier record, so `spec` is outdated
             self.launch = self.launch or await self.app.spares.take(spec)
         except (Refused, OSError) as refusal:
             if is_storage_fault(refusal):

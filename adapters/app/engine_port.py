@@ -11,6 +11,7 @@ from domain.approval import Verdict
 from domain.engine import Heard, Tuning
 from domain.message import File
 from domain.session import Session
+from domain.session.state import Record
 from domain.values import Value
 
 if TYPE_CHECKING:
@@ -161,13 +162,13 @@ class Engines(Protocol):
     def transcripts(self, engine: str, native: str, folder: str) -> list["Transcript"]:
         """The engine's own record of one session."""
 
-    def went_on(self, session: Session) -> bool:
-        """Whether the engine's own record has grown since the session's last answer here."""
+    def went_on(self, record: Record) -> bool:
+        """Whether it has grown past what the log has."""
 
     def in_terminal(self, session: Session) -> Holder | None:
         """Another program that holds the session, or may."""
 
-    def must_unlist(self, engine: str) -> bool: ...
+    def must_unlist(self, engine: str, folder: str) -> bool: ...
 
     async def version(self, engine: str) -> str:
         """Raises `Refused` for one that is missing or too old, as `launch` does."""

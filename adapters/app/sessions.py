@@ -16,7 +16,7 @@ from domain.chat import Chat, SessionLeft, SessionSelected, whole
 from domain.engine import Tuning
 from domain.policy import Mode
 from domain.session import Session, SessionConfigured, SessionOpened, SessionTitled, managing, turns
-from domain.session.state import Purpose, Shelf
+from domain.session.state import Purpose, Record, Shelf
 from domain.text import headline
 from domain.turn import Loop, Prompt
 from domain.values import Refused
@@ -157,7 +157,7 @@ def spec_of(app: App, session: Session, standing: str) -> Spec:
         tools=tools_of(session),
         servers=servers.offered(app, session.folder, tools_of(session)),
         native=session.native,
-        unlisted=not session.native and app.engines.must_unlist(session.engine),
+        unlisted=not session.native and app.engines.must_unlist(session.engine, session.folder),
     )
 
 
@@ -172,6 +172,9 @@ def warm(app: App, chat: str) -> None:
 
 def catch_up(app: App, session: Session) -> Session:
     """Brings in the turns that were taken in a terminal, for whatever builds on the log's conversation."""
-    if session.native and not session.running and app.has(session.place) and app.engines.went_on(session):
-        read_record(app, session.engine, session.native, session.folder)
+    if session.running or not app.has(session.place):
+        return session
+    own = [Record(session.engine, session.native, session.folder, session.answered_at)] if session.native else []
+    for record in filter(app.engines.went_on, (*own, *session.left)):
+        read_record(app, record.engine, record.native, record.folder)
     return session

@@ -23,6 +23,7 @@ from adapters.engines import launch, terminals
 from adapters.engines.launch import DetachedLaunch
 from adapters.engines.wire import SERVERS, wire_of
 from domain.session import Session
+from domain.session.state import Record
 from domain.values import Refused
 
 
@@ -76,9 +77,8 @@ class Pool:
         found = transcripts.read(terminals.records(engine, self._config, native, folder), logger().warning)
         return [each for each in found if each.native == native]
 
-    def went_on(self, session: Session) -> bool:
-        engine, native = session.engine, session.native
-        return bool(native and terminals.grown(engine, self._config, native, session.folder, session.answered_at))
+    def went_on(self, record: Record) -> bool:
+        return terminals.grown(record.engine, self._config, record.native, record.folder, record.at)
 
     def in_terminal(self, session: Session) -> Holder | None:
         if not session.native:
@@ -86,8 +86,8 @@ class Pool:
         found = wire_of(session.engine).holders(session.native, session.folder, self._config, session.answered_at)
         return max(found, key=lambda each: each.sure, default=None)
 
-    def must_unlist(self, engine: str) -> bool:
-        return wire_of(engine).must_unlist(self._config)
+    def must_unlist(self, engine: str, folder: str) -> bool:
+        return wire_of(engine).must_unlist(folder, self._config)
 
     async def version(self, engine: str) -> str:
         wire = wire_of(engine)
@@ -112,12 +112,14 @@ class Pool:
         return False
 
     async def launch(self, spec: Spec) -> DetachedLaunch:
+        wanted_at = time.time()  # before any wait, which two launches may leave in either order
         await self.version(spec.engine)
         if not os.path.isdir(spec.folder) or not os.access(spec.folder, os.X_OK):
             raise Refused(
                 f"The folder {spec.folder} does not exist. Create it, or set another `folder` in config.toml."
             )
         wire, folder = wire_of(spec.engine)(spec, self._config), self._folder / token_hex(8)
+        wire.wanted_at = wanted_at
         folder.mkdir(0o700, parents=True)
         held = launch.lock(folder)
         assert held is not None

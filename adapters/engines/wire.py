@@ -43,6 +43,7 @@ class Wire(ABC):
 
     def __init__(self, spec: Spec, config: Config) -> None:
         self.spec, self.config = spec, config
+        self.wanted_at = 0.0  # when its launch was asked for
         self.settings = config.of(spec.engine)
         self.own: dict[str, Json] = {}  # lines of the wire's own, such as a handshake; each key is sent once
 
@@ -64,7 +65,7 @@ class Wire(ABC):
         return []
 
     @classmethod
-    def must_unlist(cls, config: Config) -> bool:
+    def must_unlist(cls, folder: str, config: Config) -> bool:
         """Whether a new session's record has to be kept from the lists of terminals that are open."""
         return False
 

@@ -61,6 +61,20 @@ class ContextDropped(Event, name="session.context_dropped"):
     reason: str
 
 
+STEPPED_ASIDE = "A terminal may have its record open."
+MOST_LEFT = 8
+
+
+@dataclass(frozen=True)
+class Record:
+    """An engine's own, which the log has up to `at`."""
+
+    engine: str
+    native: str
+    folder: str
+    at: float
+
+
 class SessionTitled(Event, name="session.titled"):
     title: Body[str] = ""
 
@@ -92,6 +106,7 @@ class Session(State):
     forgotten: bool = False
 
     native: str | None = None
+    left: tuple[Record, ...] = ()  # to a terminal, where the session may still go on
     model: str = ""  # the one that the engine says it uses
     launch: str | None = None
     offset: int = 0
@@ -168,7 +183,10 @@ class Session(State):
             case SessionShelved():
                 return replace(self, shelf=event.shelf)
             case ContextDropped():
-                return replace(self, native=None, running_cost=0, todos=())
+                left = self.left
+                if self.native and event.reason == STEPPED_ASIDE:
+                    left = (*left, Record(self.engine, self.native, self.folder, event.at))[-MOST_LEFT:]
+                return replace(self, native=None, left=left, running_cost=0, todos=())
             case SessionForgotten():
                 return replace(self, forgotten=True, title="", todos=(), unfinished=None, verdicts=())
             case SessionTitled():

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -243,3 +244,50 @@ async def test_a_commands_shell_snippet_does_not_run_unasked(stage, engine):
     await stage.start()
     await command(stage, f'/cmd look "a b" c !`touch {stage.project}/made`', "RAN")
     assert "Look at a b and c" in script.prompt and not (stage.project / "made").exists()
+
+
+@pytest.mark.parametrize("engine, followed", [("pi", True), ("pi", False), ("opencode", False)])
+async def test_a_turn_on_a_record_that_was_left_is_known_even_if_it_overlaps_the_chats(stage, engine, followed):
+    if followed:
+        await stage.cli("terminals", "on")
+    await resume_line(stage)
+    async with terminal(stage) as screen:
+        await pick(screen, "said-one")
+        stage.ask(held := Hold("said-two"), text="asked-two")
+        await held.reached.wait()
+        await screen.ask(Say("said-there"))
+        await screen.shows("said-there")
+        await asyncio.sleep(1)
+        held.release()
+        await stage.answer("said-two", 60)
+    assert "said-there" in await turn(stage, "three")
+    answers = [each["data"].get("answer") for each in await stage.events("turn.finished")]
+    assert answers == ["said-one", "said-two", "said-there", "said-three"]
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_the_chat_waits_for_a_followed_turn_on_a_record_that_was_left(stage, engine):
+    await stage.cli("terminals", "on")
+    async with terminal(stage, line=await resume_line(stage)) as screen:
+        await screen.shows("said-one")
+        await turn(stage, "two")
+        await screen.ask(held := Hold("said-there"))
+        await held.reached.wait()
+        await asyncio.sleep(3)
+        script = stage.ask(Say("said-three"))
+        await asyncio.sleep(7)  # past the next look for its terminal
+        held.release()
+        await stage.answer("said-three", 60)
+    assert "said-there" in json.dumps(script.requests[0])
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_a_pi_with_another_home_does_not_move_the_session_at_every_turn(stage, engine):
+    shutil.copytree(stage.home / ".pi/agent", stage.home / "other")
+    stage.config.setdefault("pi", {})["env"] = {"PI_CODING_AGENT_DIR": str(stage.home / "other")}
+    await stage.start()
+    async with terminal(stage):
+        await asyncio.sleep(3)
+        for word in ("one", "two", "three"):
+            await turn(stage, word)
+    assert not moves(stage)

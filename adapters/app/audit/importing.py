@@ -96,16 +96,23 @@ class Reading:
 
     @cached_property
     def _own(self) -> list[tuple[float, float]]:
-        """When Tapeline ran turns, which the log has already."""
-        spans, began, ended, theirs = [], 0.0, 0.0, None
-        for event in self._stored(TurnStarted, TurnVolunteered, TurnFinished) if self.scribe.state.answered_at else ():
-            if isinstance(event, TurnStarted | TurnVolunteered) and (event.terminal or event.actor == IMPORTER):
+        """When Tapeline ran turns on this record, which the log has already."""
+        spans, began, ended, theirs, current, here = [], 0.0, 0.0, None, False, False
+        kinds = TurnStarted, TurnVolunteered, TurnFinished, EngineIdentified
+        for event in self._stored(*kinds) if self.scribe.state.answered_at else ():
+            if isinstance(event, EngineIdentified):
+                current = event.native == self._transcript.native
+                here |= current  # a turn may move to another record halfway
+            elif isinstance(event, TurnStarted | TurnVolunteered) and (event.terminal or event.actor == IMPORTER):
                 theirs = event.turn
-            elif not isinstance(event, TurnFinished):  # a turn that the engine began is recorded only after it did
-                began = ended if isinstance(event, TurnVolunteered) else event.at
-            elif began or event.turn != theirs:
-                spans.append((began or event.at, ended := event.at))
-                began = 0.0  # the next may fail without starting
+            elif isinstance(event, TurnStarted):
+                began, here = event.at, (current := current and not event.fresh)
+            elif isinstance(event, TurnVolunteered):  # recorded only after the engine began it
+                began, here = ended, current
+            elif isinstance(event, TurnFinished) and (began or event.turn != theirs):
+                if here:
+                    spans.append((began or event.at, event.at))
+                began, ended = 0.0, event.at  # the next may fail without starting
         return spans
 
     def run(self, secrets: Secrets) -> None:
@@ -132,6 +139,8 @@ class Reading:
         elif self._turn and isinstance(event, UsageReported):
             self._count(event)
         elif self._turn and not isinstance(event, TurnFinished):
+            if not self.scribe.state.running:  # the rest of a turn that was read while it ran
+                self._outdate()
             cause = dict(self.scribe.state.calls).get(getattr(event, "call", ""), self._cause)
             self.scribe.add([event.but(turn=self._turn, cause=cause)])
 
@@ -144,11 +153,15 @@ class Reading:
             opened = SessionOpened(engine=found.engine, folder=self._place, parent=self._parent, at=at)
             title = SessionTitled(title=headline(prompt.prompt.text), at=at)
             self.scribe.add([opened, title, EngineIdentified(native=found.native, at=at)])
-        elif self.scribe.state.native not in (None, found.native) and not self.scribe.state.checkpoints.rewind:
-            # As after an undo: Tapeline's engine has another record, and must be told of this turn from the log.
-            self.scribe.add(managing.drop_context(self.scribe.state, "It went on in a terminal."))
+        self._outdate()
         started = TurnStarted(turn=prompt.turn, at=at, cause=self.scribe.add([prompt]), terminal=self.TERMINAL)
         self._cause = self.scribe.add([started])
+
+    def _outdate(self) -> None:
+        """Where Tapeline's engine has another record, as after an undo, it must be told of this turn from the log."""
+        session = self.scribe.state
+        if session.native not in (None, self._transcript.native) and not session.checkpoints.rewind:
+            self.scribe.add(managing.drop_context(session, "It went on in a terminal."))
 
     def _count(self, event: UsageReported) -> None:
         """One report for each turn and model."""

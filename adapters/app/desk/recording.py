@@ -95,6 +95,7 @@ class _Live(Reading):
                 self._report_usage()
                 self._turn = None
             case TextWritten() | ReasoningWritten() | ToolCalled() if self._turn and not running:
+                self._outdate()
                 self._turn = str(uuid4())
                 self._cause = self.scribe.add([TurnVolunteered(turn=self._turn, at=event.at, terminal=True)])
             case ToolFinished():

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from adapters.app import orders, sessions
@@ -19,6 +20,7 @@ from domain.desk import DESK, Desk
 from domain.event import stream_of
 from domain.message import message
 from domain.session import Session, managing, terminal, turns
+from domain.session.state import STEPPED_ASIDE
 from domain.turn import Prompt, TurnDropped, TurnQueued
 from projections import lineage
 
@@ -32,7 +34,7 @@ FORKED = (
 )
 ASIDE = (
     "A terminal may have this session open, so {} goes on in a new record, which is told the conversation so far. "
-    "To go on in a terminal, use the new line under the answer."
+    "Its background commands end, and the line that opens it in a terminal changes."
 )
 
 
@@ -119,9 +121,14 @@ def _ended(app: App, session: Session, now: float) -> str:
         return "Terminals are not followed, so the rest of this turn is not on the log."
     # Claude Code keeps a note of its sessions. The others take a search, and nothing tells of OpenCode's.
     doubted = session.engine == "claude" or (session.queue and session.engine != "opencode")
-    if doubted and quiet > LINE_SECONDS and not ((holder := app.engines.in_terminal(session)) and holder.sure):
+    if doubted and quiet > LINE_SECONDS and not _surely_held(app, session):
         return "Its terminal was closed."
     return ""
+
+
+def _surely_held(app: App, session: Session) -> bool:
+    earlier = (replace(session, engine=each.engine, native=each.native, folder=each.folder) for each in session.left)
+    return any((holder := app.engines.in_terminal(each)) and holder.sure for each in (session, *earlier))
 
 
 async def _pass_on(app: App, session: Session, native: str) -> None:
@@ -154,7 +161,7 @@ def _step_aside(change: Change, key: str) -> None:
     session = change.load(Session, key)
     if session.native and (turn := turns.due(session, change.now)):
         change.cause, change.session = turn.ref, key
-        change.do(managing.drop_context, session, "A terminal may have its record open.")
+        change.do(managing.drop_context, session, STEPPED_ASIDE)
         if turn.chat:
             change.say(turn.chat, message(ASIDE.format(session.engine), silent=True))
 

@@ -42,7 +42,7 @@ async def provide(link: Link, settings: Json) -> None:
         running = {name for name, state in (await link.get("/mcp")).items() if state["status"] == "connected"}
         if settings["tools"] == "all":
             # A launch that was slow to start must not bring back the list from before a change.
-            launched = Path(settings["servers"]).stat().st_mtime
+            launched = settings["wanted_at"]
             if launched < float(given.get(LATEST, 0)) <= time.time() and running:
                 return
             given[LATEST] = str(launched)

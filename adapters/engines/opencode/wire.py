@@ -74,7 +74,7 @@ class OpenCode(Wire):
         settings = (
             self.spec.model_dump(include={"folder", "native", "gated", "tools"})
             | server
-            | {"servers": str(files / SERVERS)}
+            | {"servers": str(files / SERVERS), "wanted_at": self.wanted_at}
         )
         settings |= {"url": given.url, "oldest": self.OLDEST, "shared": str(files.parent / f"opencode-{key}")}
         return [sys.executable, "-P", "-m", f"{__package__}.relay", json.dumps(settings)]

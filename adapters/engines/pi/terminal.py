@@ -39,8 +39,8 @@ def own_folder(native: str, config: Config) -> Path | None:
     return next((each for each in folders if each.name.startswith(UNLISTED)), None)
 
 
-def any_open(config: Config) -> bool:
-    return any(each.shares_home("pi", config) and not _confined_to(each) for each in _open())
+def any_open(folder: str, config: Config) -> bool:
+    return any(_reaches(each, folder, config) and not _confined_to(each) for each in _open())
 
 
 def holders(native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
@@ -50,8 +50,12 @@ def holders(native: str, folder: str, config: Config, answered: float) -> Iterat
         if only := _confined_to(each):
             if own and own.name == only:
                 yield Holder(sure=wrote or len(list(own.glob("*.jsonl"))) == 1)
-        elif (near or each.shares_home("pi", config)) and not (own and each.began < _made(own)):
+        elif _reaches(each, folder, config) and not (own and each.began < _made(own)):
             yield Holder(sure=near and wrote)
+
+
+def _reaches(program: terminals.Program, folder: str, config: Config) -> bool:
+    return program.folder == Path(folder) or program.shares_home("pi", config)
 
 
 def _open() -> Iterator[terminals.Program]:

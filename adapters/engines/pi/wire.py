@@ -73,8 +73,8 @@ class Pi(Wire):
         return terminal.chosen_folders(config, folder)
 
     @classmethod
-    def must_unlist(cls, config: Config) -> bool:
-        return terminal.any_open(config)
+    def must_unlist(cls, folder: str, config: Config) -> bool:
+        return terminal.any_open(folder, config)
 
     @classmethod
     def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
