@@ -188,6 +188,26 @@ async def test_a_slow_server_is_waited_for_also_after_a_pause(stage, engine):
         await asyncio.sleep(pause)
 
 
+@pytest.mark.parametrize("engine", ["opencode"])
+async def test_a_launch_that_was_overtaken_does_not_bring_back_its_list_of_servers(chat, engine):
+    await turn(chat, "one")
+    (program := chat.bin / engine).unlink()
+    hold_first = f"mkdir {chat.home}/held 2>&- && until [ -e {chat.home}/go ]; do sleep .1; done"
+    program.write_text(f'#!/bin/sh\n{hold_first}\nexec {AGENTS / engine} "$@"')
+    program.chmod(0o700)
+    chat.api.say("/new")
+    await chat.until((chat.home / "held").exists)
+    line = f"/mcp add camera local {sys.executable} {CAMERA} snapped {b64encode(png(0)).decode()}"
+    await command(chat, line, "camera: connected")
+    await turn(chat, "two")
+    earlier = set(chat.state.glob("engines/*/out"))
+    (chat.home / "go").touch()
+    late = await chat.until(lambda: set(chat.state.glob("engines/*/out")) - earlier)
+    await chat.until(lambda: all("relay.ready" in spool.read_text() for spool in late))
+    await results(chat, call(chat, "camera", "snap"))
+    assert (chat.project / "snapped").exists()
+
+
 @pytest.mark.parametrize("engine", ["codex"])
 async def test_a_server_of_codexs_leaves_no_zombie_in_its_group_to_wait_for(chat, engine):
     def server():
