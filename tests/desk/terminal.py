@@ -16,14 +16,24 @@ READY = {"claude": "mode on", "codex": "GPT-5.5", "opencode": "scripted", "pi": 
 ASKING = {"claude": ["--permission-mode", "manual"], "codex": ["-a", "on-request", "-s", "read-only"]}
 
 
-def welcome(stage):
+async def welcome(stage):
     """What each program would ask at its first start."""
     known = {
-        "hasCompletedOnboarding": True,
         "customApiKeyResponses": {"approved": [stage.env["ANTHROPIC_API_KEY"][-20:]]},
         "projects": {str(stage.project): {"hasTrustDialogAccepted": True}},
     }
-    (stage.home / ".claude.json").write_text(json.dumps(known))
+    file, lock = stage.home / ".claude.json", stage.home / ".claude.json.lock"
+
+    def locked():
+        with contextlib.suppress(FileExistsError):
+            lock.mkdir()
+            return True
+
+    with contextlib.suppress(AssertionError):  # one that was killed leaves its lock
+        await stage.until(locked, 10)  # a Claude Code that is starting rewrites the file
+    (lock / "new").write_text(json.dumps(json.loads(file.read_text()) | known))
+    (lock / "new").replace(file)
+    lock.rmdir()
     settings = stage.home / ".codex/config.toml"
     if "trust_level" not in (text := settings.read_text()):
         seen = '[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"'
@@ -105,7 +115,7 @@ class Terminal:
 
 @contextlib.asynccontextmanager
 async def terminal(stage, *more, folder=None, line=None):
-    welcome(stage)
+    await welcome(stage)
     words = ("bash", "-c", line) if line else (stage.engine, *ASKING.get(stage.engine, ()), *more)
     with contextlib.closing(Terminal(stage, *words, folder=folder)) as opened:
         await opened.shows(READY[stage.engine])

@@ -89,6 +89,7 @@ def settings(url):
     pi_provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": "dummy", "models": pi_models}
     pi = {"defaultProvider": "loopback", "defaultModel": "scripted", "retry": {"baseDelayMs": 50}}
     return {
+        ".claude.json": json.dumps({"hasCompletedOnboarding": True}),
         ".codex/config.toml": tomlkit.dumps(codex),
         ".config/opencode/opencode.json": json.dumps(opencode),
         ".pi/agent/models.json": json.dumps({"providers": {"loopback": pi_provider}}),
