@@ -1,10 +1,11 @@
 """The settings. docs/configuration.md is made from their defaults and comments."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, Literal, get_args
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -37,6 +38,9 @@ SpeechProvider = Literal["auto", "local", "groq", "assemblyai", "openai", "sarva
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS|_PAT$", re.IGNORECASE)
 CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
+SETTING_NAME = re.compile("[_-](ID|TYPE|GRANT|MODE|METHOD|NAME|USER|USERNAME|REALM|SCOPE|PROVIDER)$", re.IGNORECASE)
+WORDS = re.compile("[a-z]+([_-][a-z]+)+")
+LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
 SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
 MCP_PRESETS = ("browser", "fetch", "memory", "filesystem", "github", "context7")
 
@@ -47,11 +51,18 @@ def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
     return apart + [word.partition("=")[::2] for word in words]
 
 
-def _passwords(*texts: str) -> list[str]:
-    """Those of the addresses in them. A short one that is also the user's or database's name counts only in place."""
-    found = (each for text in texts for each in re.finditer(r"://([^\s/:@]*):([^\s/]+)@(?=([\w.:/-]*))", text))
-    named = ((each[2], re.split("[:/]", f"{each[1]}/{each[3]}")) for each in found)
-    return [f":{password}@" if password in names and len(password) < PIECE else password for password, names in named]
+def _credentials(named: Iterable[tuple[str, str]], names: re.Pattern[str]) -> list[str]:
+    """Not `AUTH_TYPE=service_account` and its like."""
+    found = ((name, value) for name, value in named if names.search(name))
+    return [value for name, value in found if not (SETTING_NAME.search(name) and WORDS.fullmatch(value))]
+
+
+def _passwords(*texts: str) -> Iterator[str]:
+    """Those of the addresses in them. One that is also the user's or database's name counts only in place."""
+    for user, password, rest in (each for text in texts for each in LOGIN.findall(text)):
+        reads_as_name = len(password) < PIECE or WORDS.fullmatch(password)
+        is_name = reads_as_name and password in re.split("[:/]", f"{user}/{rest}")
+        yield from [f":{password}@"] if is_name else [password, unquote(password)]
 
 
 class Section(BaseModel):
@@ -96,8 +107,7 @@ class EngineConfig(Section):
     def secrets(self) -> list[str]:
         words = (*self.command, *self.args)
         keys = [value.strip("'\"") for name, value in _options(words) if CREDENTIAL_OPTION.search(name)]
-        keys += [value for name, value in self.env.items() if SECRET_NAME.search(name)]
-        return keys + _passwords(*words, *self.env.values())
+        return [*keys, *_credentials(self.env.items(), SECRET_NAME), *_passwords(*words, *self.env.values())]
 
 
 class OpenCodeConfig(EngineConfig):
@@ -126,7 +136,7 @@ class SpeechConfig(Section):
 
     def secrets(self) -> list[str]:
         values = self.model_dump()
-        return [value for name, value in values.items() if name.endswith("_key")] + _passwords(*values.values())
+        return [*(value for name, value in values.items() if name.endswith("_key")), *_passwords(*values.values())]
 
 
 class StoreConfig(Section):
@@ -134,9 +144,8 @@ class StoreConfig(Section):
     machine: Annotated[str, Word, AfterValidator(machine_name)] = ""  # By default, the host's name
 
     def secrets(self) -> list[str]:
-        parts = urlsplit(self.url)
-        passwords = [parts.password or "", *re.findall(r"(?:^|&)(?:ssl)?password=([^&]+)", parts.query)]
-        return [*passwords, *map(unquote, passwords)]
+        passwords = re.findall(r"[?&](?:ssl)?password=([^&]+)", self.url)
+        return [*_passwords(self.url), *passwords, *map(unquote, passwords)]
 
 
 class BudgetConfig(Section):
@@ -162,7 +171,7 @@ class McpConfig(Section):
     def secrets(self) -> list[str]:
         words = (*self.command, *self.args)
         named = [*self.env.items(), *self.headers.items(), *parse_qsl(self.url.partition("?")[2]), *_options(words)]
-        values = [value for name, value in named if CREDENTIAL_NAME.search(name)]
+        values = _credentials(named, CREDENTIAL_NAME)
         passwords = _passwords(*words, self.url, *self.env.values())
         return [self.token, *passwords, *values, *(value.rpartition(" ")[2] for value in values)]
 

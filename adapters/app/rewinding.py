@@ -2,18 +2,20 @@
 
 import os
 from asyncio import to_thread
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from adapters.app import gate
 from adapters.app.app import App
 from adapters.app.change import Change
 from adapters.app.history import history
 from adapters.app.ports import is_storage_fault
+from adapters.app.secrets import MASK
 from adapters.app.signal import first
 from domain.approval import ApprovalDecided
 from domain.checkpoint import CheckpointTaken, RewindFailed, RewindPrepared, RewindRequested, Rewound
 from domain.event import Event, State
 from domain.session import Session, managing
+from domain.session.history import Exchange
 from domain.session.state import ContextDropped
 from domain.values import Refused
 
@@ -71,18 +73,28 @@ async def _taken(app: App, session: Session) -> CheckpointTaken:
     return taken.but(commit=commit, changed=tuple(changed))
 
 
+async def changed_on_disk(app: App, exchange: Exchange) -> Sequence[str]:
+    """The log masks a secret in a file's name too, and mends what is not UTF-8. The checkpoints have the real names."""
+    if not (exchange.before and exchange.after and any(MASK in each or "\ufffd" in each for each in exchange.changed)):
+        return exchange.changed
+    logged, real = set(exchange.changed), app.git().changed
+    found = await to_thread(real, exchange.folder, exchange.before, exchange.after)
+    return [each for each in found if each in logged or app.secrets.mask(each) in logged]
+
+
 async def _rewound(app: App, session: Session, request: RewindRequested) -> list[Event]:
     past, prepared = history(app, session.id), session.checkpoints.prepared
     exchange = next(each for each in (*past.exchanges, *past.undone) if each.turn == request.turn)
     target, skipped = exchange.before if request.direction == "undo" else exchange.after, []
     if exchange.changed and target and os.path.isdir(exchange.folder):
+        paths = await changed_on_disk(app, exchange)
         if not prepared:
-            saved = await to_thread(app.git().checkpoint, exchange.folder, session.id, exchange.changed)
+            saved = await to_thread(app.git().checkpoint, exchange.folder, session.id, paths)
             return [RewindPrepared(saved=saved)]
         try:
-            skipped = await to_thread(app.git().restore, exchange.folder, target, exchange.changed)
+            skipped = await to_thread(app.git().restore, exchange.folder, target, paths)
         except (Refused, OSError):  # what was already written goes back, so that files and conversation agree
-            await to_thread(app.git().restore, exchange.folder, prepared.saved or target, exchange.changed)
+            await to_thread(app.git().restore, exchange.folder, prepared.saved or target, paths)
             raise
     done = Rewound(
         turn=request.turn,

@@ -14,6 +14,7 @@ from adapters.app.audit import wording
 from adapters.app.change import Change
 from adapters.app.history import finished
 from adapters.app.hosting import hosted
+from adapters.app.rewinding import changed_on_disk
 from adapters.cli.terminal import printable
 from adapters.cli.turn import Follower, session_for, tell
 from domain import folder as rules
@@ -102,7 +103,6 @@ async def _compared(app: App, *runs: tuple[Session, list[Exchange]]) -> list[str
 async def _patch(app: App, exchange: Exchange) -> str:
     if not exchange.before or not exchange.after:
         return ""
-    patch = await to_thread(
-        app.git().patch, exchange.folder, exchange.before, exchange.after, exchange.changed, "--patch"
-    )
+    paths = await changed_on_disk(app, exchange)
+    patch = await to_thread(app.git().patch, exchange.folder, exchange.before, exchange.after, paths, "--patch")
     return "\n".join(line for line in patch.decode(errors="replace").splitlines() if not line.startswith("index "))

@@ -17,6 +17,7 @@ from domain.values import Refused
 
 SALT = 16
 FILLED_BY_LOG = {"stream", "version", "position", "erased"}
+PLACES = {"folder", "path"}  # never masked: Tapeline works there, and a folder may be named like a password
 
 
 def topics(kind: type[Event]) -> list[str]:
@@ -85,7 +86,7 @@ def _storable(value: Any, secrets: Secrets) -> Any:
         case bytes():
             return b64encode(secrets.mask_bytes(value)).decode()
         case dict():
-            return {key: _storable(item, secrets) for key, item in value.items()}
+            return {key: _storable(item, Secrets() if key in PLACES else secrets) for key, item in value.items()}
         case tuple() | list():
             return [_storable(item, secrets) for item in value]
     return value

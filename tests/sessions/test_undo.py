@@ -32,6 +32,21 @@ async def test_a_file_changed_since_is_asked_about_and_never_lost(chat):
     assert mine.read_text() == "my own edit"
 
 
+async def test_a_folder_or_file_named_like_a_secret_or_not_in_utf8_is_worked_in_and_undone(stage):
+    (folder := stage.home / "billing-service").mkdir()
+    stage.config |= {"folder": str(folder), "claude": {"env": {"PGPASSWORD": "billing-service"}}}
+    await stage.start()
+    await turn(stage, "one", Shell("echo ONE > $PGPASSWORD.txt; echo TWO > $(printf 'caf\\351'); echo THREE > plain"))
+    made = sorted(folder.iterdir())
+    shown = (await command(stage, "/diff", "3 files changed")).text
+    assert len(made) == 3 and all(word in shown for word in ("+ONE", "+TWO", "+THREE"))
+    stage.api.tap(await command(stage, "/undo", "None of the turn's calls"), "Undo anyway")
+    await stage.answer("The turn is undone")
+    assert not list(folder.iterdir())
+    await command(stage, "/redo", "The turn is back")
+    assert sorted(folder.iterdir()) == made and "billing-service" not in stage.api.transcript()
+
+
 async def test_another_session_in_the_folder_is_a_doubt(chat):
     await turn(chat, "one", Shell("touch a"))
     chat.ask(Shell("touch b"), Say("ELSEWHERE"), thread=5)

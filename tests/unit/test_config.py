@@ -127,6 +127,8 @@ def test_a_credential_is_masked_wherever_the_config_has_it(given):
         ({"args": "-c model_providers.own.env_key=OWN_API_KEY"}, "Set OWN_API_KEY."),
         ({"args": "--api-key lm-studio"}, "Fix docs/lm-studio.md"),
         ({"env": {"DATABASE_URL": "postgres://shop2api:shop2api@localhost/shop"}}, "Fix shop2api/models.py"),
+        ({"env": {"URL": "postgres://inventory_service:inventory_service@h/db"}}, "Fix inventory_service/models.py"),
+        ({"env": {"KEYCLOAK_CLIENT_ID": "billing-service"}}, "Fix billing-service/models.py"),
         ({"env": {"CLIENT_KEY": os.path.abspath("tests/unit/client.key")}}, f"Work in {os.path.abspath('tests')}"),
     ],
 )
@@ -139,12 +141,26 @@ def test_a_name_or_a_path_is_no_secret(given, prompt):
     [
         ("amqp://app:Zk93hfQ1xLm2@a/;amqp://app:Rt77pqW0vBn4@b/", "Rt77pqW0vBn4"),
         ("https://Zk93hfQ1xLm2abcd:Zk93hfQ1xLm2abcd@h/", "Zk93hfQ1xLm2abcd"),
+        ("postgres://app:Zk93hfQ1xLm2@h?application_name=a@b", "Zk93hfQ1xLm2"),
+        ("postgres://app:Zk93%40fQ1xLm2@h/db", "Zk93@fQ1xLm2"),
+        ("postgres://app:Zk93@f!Q1xLm2@h/db", "Zk93@f!Q1xLm2"),
         ("purple-elephant", "purple-elephant"),
         ("sk-qhzvtrkwpxmdnb", "sk-qhzvtrkwpxmdnb"),
     ],
 )
 def test_a_secret_does_not_pass_for_a_name(value, secret):
     assert Config.model_validate({"pi": {"env": {"TOKEN": value}}}).secrets().mask(secret) == "[secret]"
+
+
+def test_the_store_and_mcp_servers_tell_a_name_from_a_secret_too():
+    env = {
+        "AUTH_TYPE": "service_account",
+        "AWS_ACCESS_KEY_ID": "AKIAZK93HFQ1XLM2",
+        "PASSPHRASE": "correct-horse-battery",
+    }
+    given = {"store": {"url": "postgresql://shop_app:shop_app@h/db"}, "mcp": {"cloud": {"command": "x", "env": env}}}
+    masked = Config.model_validate(given).secrets().mask(" ".join(["shop_app", *env.values()]))
+    assert masked == "shop_app service_account [secret] [secret]"
 
 
 def test_a_key_that_starts_with_a_slash_is_no_path():

@@ -9,7 +9,7 @@ from adapters.app.commands.picker import one_of
 from adapters.app.commands.table import Request, command
 from adapters.app.history import history, named
 from adapters.app.notices.rewinds import some
-from adapters.app.rewinding import settled
+from adapters.app.rewinding import changed_on_disk, settled
 from domain.checkpoint import Direction
 from domain.message import File, Message, button, code, message, output
 from domain.session import Session, managing
@@ -32,7 +32,8 @@ async def diff(request: Request) -> Message | str:
         nothing = "This session" if request.args else "The last turn"
         return problems[0] if problems else f"{nothing} changed no file that checkpoints hold."
     paths = sorted({path for each in changing for path in each.changed})
-    patch = await to_thread(git.patch, changing[0].folder, old, new, paths, "--binary" if request.args else "--patch")
+    real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
+    patch = await to_thread(git.patch, changing[0].folder, old, new, real, "--binary" if request.args else "--patch")
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
     if request.args and patch:
         return message(title, code(some(paths)), files=(File(name="session.patch", data=patch),))
@@ -98,8 +99,9 @@ async def _doubts(request: Request, exchange: Exchange, direction: Direction) ->
         return []
     if not os.path.isdir(exchange.folder):
         return [f"⚠️ {exchange.folder} is gone, so only the conversation changes."]
-    now = await to_thread(git.checkpoint, exchange.folder, exchange.session, exchange.changed)
-    since = await to_thread(git.patch, exchange.folder, expected, now, exchange.changed, "--name-only")
+    paths = await changed_on_disk(request.app, exchange)
+    now = await to_thread(git.checkpoint, exchange.folder, exchange.session, paths)
+    since = await to_thread(git.patch, exchange.folder, expected, now, paths, "--name-only")
     doubts = [f"⚠️ Changed since:\n{some(since.decode(errors='replace').splitlines())}"] if since else []
     calls = "\n".join(named(request.app, exchange))
     if direction == "undo" and (unnamed := [each for each in exchange.changed if os.path.basename(each) not in calls]):
