@@ -74,8 +74,7 @@ class Pool:
     def transcripts(self, engine: str, native: str, folder: str) -> list[Transcript]:
         from adapters.engines import transcripts
 
-        found = transcripts.read(terminals.records(engine, self._config, native, folder), logger().warning)
-        return [each for each in found if each.native == native]
+        return transcripts.read(terminals.records(engine, self._config, native, folder), logger().warning, native)
 
     def went_on(self, record: Record) -> bool:
         return terminals.grown(record.engine, self._config, record.native, record.folder, record.at)

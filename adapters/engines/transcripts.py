@@ -39,14 +39,15 @@ def find(path: Path | None, config: Config, complain: Complain) -> list[Transcri
     return found
 
 
-def read(files: list[Path], complain: Complain) -> list[Transcript]:
+def read(files: list[Path], complain: Complain, only: str = "") -> list[Transcript]:
+    """Every session in them, or `only` the one with that id."""
     found: list[Transcript] = []
     for file in sorted(files):
         try:
-            found += database.sessions_in(file, complain) if file.suffix == ".db" else _identified(file, complain)
+            found += database.sessions_in(file, complain, only) if file.suffix == ".db" else _identified(file, complain)
         except (OSError, sqlite3.Error) as error:
             complain(f"{file} cannot be read: {error}")
-    return found
+    return [each for each in found if only in ("", each.native)]
 
 
 def _identified(file: Path, complain: Complain) -> list[Transcript]:

@@ -62,6 +62,7 @@ class ContextDropped(Event, name="session.context_dropped"):
 
 
 STEPPED_ASIDE = "A terminal may have its record open."
+WENT_ON = "It went on in a terminal."
 MOST_LEFT = 8
 
 
@@ -106,7 +107,7 @@ class Session(State):
     forgotten: bool = False
 
     native: str | None = None
-    left: tuple[Record, ...] = ()  # to a terminal, where the session may still go on
+    left: tuple[Record, ...] = ()  # to a terminal, where the session may still go on; the one last used is last
     model: str = ""  # the one that the engine says it uses
     launch: str | None = None
     offset: int = 0
@@ -184,8 +185,8 @@ class Session(State):
                 return replace(self, shelf=event.shelf)
             case ContextDropped():
                 left = self.left
-                if self.native and event.reason == STEPPED_ASIDE:
-                    left = (*left, Record(self.engine, self.native, self.folder, event.at))[-MOST_LEFT:]
+                if self.native and event.reason in (STEPPED_ASIDE, WENT_ON):
+                    left = (*left, Record(self.engine, self.native, self.folder, self.answered_at))[-MOST_LEFT:]
                 return replace(self, native=None, left=left, running_cost=0, todos=())
             case SessionForgotten():
                 return replace(self, forgotten=True, title="", todos=(), unfinished=None, verdicts=())
@@ -198,7 +199,8 @@ class Session(State):
             case EngineLaunched():
                 return replace(self, launch=event.launch, offset=0, active_at=event.at, verdicts=())
             case TranscriptRead():
-                return replace(self, cursor=event)
+                left = tuple(sorted(self.left, key=lambda each: event.source.startswith(each.native)))
+                return replace(self, cursor=event, left=left)
         return self
 
     def _heard(self, event: Heard) -> Self:

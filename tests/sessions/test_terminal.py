@@ -291,3 +291,30 @@ async def test_a_pi_with_another_home_does_not_move_the_session_at_every_turn(st
         for word in ("one", "two", "three"):
             await turn(stage, word)
     assert not moves(stage)
+
+
+@pytest.mark.parametrize("engine", ["opencode"])
+async def test_an_answer_that_was_being_written_when_its_record_was_left_is_known(stage, engine):
+    await resume_line(stage)
+    async with terminal(stage, folder=await second_folder(stage)) as screen:
+        await pick(screen, "said-one")
+        await screen.ask(held := Hold("said-there"))
+        await held.reached.wait()
+        await turn(stage, "two")
+        held.release()
+        await screen.shows("said-there")
+        await asyncio.sleep(2)
+    assert "said-there" in await turn(stage, "three") and moves(stage) == 1
+
+
+@pytest.mark.parametrize("engine", ["pi"])
+async def test_a_record_that_a_turn_on_an_earlier_one_outdated_is_still_read(stage, engine):
+    first = await resume_line(stage)
+    async with terminal(stage):
+        await turn(stage, "two")
+    second = await last_line(stage, "two")
+    await in_terminal(stage, first, "first")
+    assert "said-first" in await turn(stage, "three")
+    script = stage.model.script(Say("said-second"))
+    assert "said-second" in (await stage.run("sh", "-c", f"{second} -p {script.cue}")).out
+    assert "said-second" in await turn(stage, "four")

@@ -18,6 +18,7 @@ from adapters.app.secrets import Secrets
 from domain.engine import EngineIdentified, Heard, UsageReported
 from domain.event import Event, stream_of
 from domain.session import Session, SessionOpened, SessionTitled, managing
+from domain.session.state import WENT_ON
 from domain.text import headline
 from domain.transcript import IMPORTER, TranscriptRead
 from domain.turn import TurnFinished, TurnQueued, TurnStarted, TurnVolunteered
@@ -161,7 +162,7 @@ class Reading:
         """Where Tapeline's engine has another record, as after an undo, it must be told of this turn from the log."""
         session = self.scribe.state
         if session.native not in (None, self._transcript.native) and not session.checkpoints.rewind:
-            self.scribe.add(managing.drop_context(session, "It went on in a terminal."))
+            self.scribe.add(managing.drop_context(session, WENT_ON))
 
     def _count(self, event: UsageReported) -> None:
         """One report for each turn and model."""

@@ -11,7 +11,7 @@ from adapters.app.app import App
 from adapters.app.audit import budget
 from adapters.app.change import Change
 from adapters.app.engine_port import HELD
-from adapters.app.history import finished, read_record
+from adapters.app.history import finished
 from adapters.app.ports import Wanted
 from adapters.app.signal import first
 from domain.action import Action
@@ -169,8 +169,7 @@ def _step_aside(change: Change, key: str) -> None:
 def again_in_fork(change: Change, key: str, prompt: Prompt, chat: str | None) -> Session:
     """For a prompt that failed because a terminal holds its session."""
     parent = change.app.load(Session, key)
-    if parent.native:
-        read_record(change.app, parent.engine, parent.native, parent.folder)
+    sessions.catch_up(change.app, parent)
     fork = sessions.fork(change, parent, len(finished(change.app, key)), chat)
     sessions.ask(change, fork, prompt, chat)
     return fork

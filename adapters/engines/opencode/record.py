@@ -15,18 +15,18 @@ from domain.engine import Heard, ReasoningWritten, TextWritten, ToolCalled, Usag
 
 SESSIONS = """
 SELECT id, directory, parent_id, (SELECT max(time_created) FROM message WHERE session_id = session.id)
-FROM session ORDER BY time_created
+FROM session WHERE ? IN ('', id) ORDER BY time_created
 """
 MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ? AND time_created > ? ORDER BY 2, 1"
 
 
-def sessions_in(path: Path, complain: Complain) -> list[Transcript]:
+def sessions_in(path: Path, complain: Complain, only: str) -> list[Transcript]:
     with database(path) as db:
         return [
             Transcript(
                 "opencode", key, folder, key, last or 0, partial(_read, path, key, complain), parent, bool(parent)
             )
-            for key, folder, parent, last in db.execute(SESSIONS)
+            for key, folder, parent, last in db.execute(SESSIONS, (only,))
         ]
 
 
