@@ -40,7 +40,7 @@ CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS
 CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
 SETTING_NAME = re.compile("[_-](ID|TYPE|GRANT|MODE|METHOD|NAME|USER|USERNAME|REALM|SCOPE|PROVIDER)$", re.IGNORECASE)
 WORDS = re.compile("[a-z]+([_-][a-z]+)+")
-LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
+LOGIN = re.compile(r"://([^\s/:]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
 SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
 MCP_PRESETS = ("browser", "fetch", "memory", "filesystem", "github", "context7")
 

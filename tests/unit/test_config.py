@@ -144,6 +144,7 @@ def test_a_name_or_a_path_is_no_secret(given, prompt):
         ("postgres://app:Zk93hfQ1xLm2@h?application_name=a@b", "Zk93hfQ1xLm2"),
         ("postgres://app:Zk93%40fQ1xLm2@h/db", "Zk93@fQ1xLm2"),
         ("postgres://app:Zk93@f!Q1xLm2@h/db", "Zk93@f!Q1xLm2"),
+        ("smtp://me@example.com:Zk93hfQ1xLm2@h", "Zk93hfQ1xLm2"),
         ("purple-elephant", "purple-elephant"),
         ("sk-qhzvtrkwpxmdnb", "sk-qhzvtrkwpxmdnb"),
     ],

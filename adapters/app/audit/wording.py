@@ -18,13 +18,11 @@ DECISIONS = {
     "rule": "allowed",
     "barred": "rejected",
 }
+TODO_MARKS = {"pending": "☐", "doing": "▸", "done": "✓"}
 
 
 def listed(session: Listed) -> dict[str, Any]:
     return session._asdict() | {"created": iso(session.created), "updated": iso(session.updated)}
-
-
-TODO_MARKS = {"pending": "☐", "doing": "▸", "done": "✓"}
 
 
 def when(at: float) -> str:
