@@ -106,7 +106,7 @@ class Codex(Wire):
                 return self._answer(request, order)
             case Rest() if self._thread:
                 return _call(f"rest:{order.since}", "thread/backgroundTerminals/list", threadId=self._thread)
-            case Survey() if self._thread and not self._starting:
+            case Survey() if self._thread and not self._starting and {"models", "skills"} <= self._known.keys():
                 return _call("survey", "mcpServerStatus/list", threadId=self._thread)
             case Survey() if self._refusal:
                 return _echo("survey")
@@ -221,6 +221,8 @@ class Codex(Wire):
                 yield ContextLost()
             case ["thread", _] if "active writer" in message:
                 self._refusal = HELD
+            case ["models" | "skills" as name]:
+                self._known[name] = {}
             case ["initialize" | "config" | "login" | "hooks" | "thread", *_]:
                 self._refusal = f"Codex could not open the session: {message}"
             case ["ask", turn, *_] if turn == self._course.turn:
