@@ -154,13 +154,16 @@ class Codex(Wire):
         match key:
             case "initialize":
                 self.own["initialized"] = {"method": "initialized"}
-                self._request("models", "model/list")
-                self._request("skills", "skills/list", cwds=[self.spec.folder])
                 self._request("config", "config/read", cwd=self.spec.folder, includeLayers=True)
             case "config" if result["config"].get("cli_auth_credentials_store") == "ephemeral" and self._key():
                 self._request("login", "account/login/start", type="apiKey", apiKey=self._key())
-            case "config" | "login":
+            case "config" | "login":  # no sooner, since a login empties a list that is being made
                 self._request("hooks", "hooks/list", cwds=[self.spec.folder])
+                self._request("models", "model/list")
+                self._request("skills", "skills/list", cwds=[self.spec.folder])
+            case "hooks" if errors := [error for each in result["data"] for error in each.get("errors", ())]:
+                # One that is not listed could not be turned off, and might answer in the person's place.
+                self._refusal = f"Codex could not list its hooks: {errors[0]['message']}. Try again."
             case "hooks":
                 settings = gate.thread(self.spec, self._known["config"], hooks, self.settings.allowed_tools)
                 self._hold.thread = self.spec.native or ""
