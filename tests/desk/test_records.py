@@ -70,6 +70,14 @@ async def test_only_what_happens_while_away_is_sent(desk):
     assert sum("🖥" in each.text for each in desk.api.messages.values()) == 1
 
 
+async def test_the_chat_can_say_that_the_person_has_left_and_is_back(desk):
+    for command, away in (("/away_on", True), ("/away_off", False)):
+        since = len(desk.api.shown)
+        desk.api.say(command)
+        await desk.answer("You are", since=since)
+        assert (await desk.cli("away", "--json")).lines[0]["away"] is away
+
+
 async def test_nothing_is_followed_unless_asked_and_sync_catches_up_once(chat):
     for number in range(3):
         write_turn(chat, f"old{number}", f"ANSWER {number}", time.time() - 86_400 + number)
