@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 AGENTS := tests/agents/node_modules/.package-lock.json
 
-.PHONY: run test lint bench chaos demo docs lock
+.PHONY: run quick test lint bench chaos demo docs lock
 
 run: .venv/.run
 	$(BIN)/tapeline serve
+
+quick: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/unit tests/quick $(ARGS)
 
 test: .venv/.dev $(AGENTS)
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)

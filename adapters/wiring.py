@@ -147,21 +147,25 @@ class Wiring(ExitStack):
         journal = Journal(store, bell(), config.secrets())
         return App(home(), config, journal, Pool(home(), config), speech, _git, pages, REACTIONS, cluster)
 
-    def outside(self) -> list["Outside"]:
+    def outside(self) -> dict[str, "Outside"]:
         from adapters.app.audit import erasure
         from adapters.app.mcp import answering
         from adapters.engines.desk.following import follow
 
-        return [lambda app: erasure.keep_up(app, _wipe_mirror), follow, answering.serve]
+        return {
+            "erasure": lambda app: erasure.keep_up(app, _wipe_mirror),
+            "terminals": follow,
+            "agent tools": answering.serve,
+        }
 
-    def leading(self, config: "Config") -> list["Outside"]:
+    def leading(self, config: "Config") -> dict[str, "Outside"]:
         from adapters.schedule import keep_time
 
         if not config.telegram.connected:
-            return [keep_time]
+            return {"schedule": keep_time}
         from adapters.telegram import gateway
 
-        return [keep_time, gateway.run]
+        return {"schedule": keep_time, "Telegram": gateway.run}
 
     async def gateway(self, app: "App") -> None:
         from adapters.telegram import gateway

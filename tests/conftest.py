@@ -4,16 +4,19 @@ import os
 import pytest
 
 from tests.machines import postgres
-from tests.rig import ENGINES, missing, staged
+from tests.rig import ENGINES, agents, missing, staged
 
 STAGE = pytest.StashKey()
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "needs(*programs): skip unless these system programs or engines can run")
+    config.addinivalue_line("markers", "needs(*programs): the system programs and further engines that it uses")
 
 
 def skip_without(*programs):
+    """A system program is optional. The agents are not, or a run that tried none of them would look like a pass."""
+    if set(programs) & set(ENGINES) and not agents.are_installed():
+        pytest.fail("This test needs Node and the agents. Run `make test`, or else `make quick`.", pytrace=False)
     if reasons := [reason for reason in map(missing, programs) if reason]:
         pytest.skip("; ".join(reasons))
 
@@ -54,7 +57,8 @@ async def stage(request):
     """Not started yet, with approvals on "auto". Its engine is Claude Code, unless the test takes `engine`."""
     name = request.getfixturevalue("engine") if "engine" in request.fixturenames else "claude"
     skip_without(name, "git")
-    async with staged(name) as stage:
+    declared = {program for marker in request.node.iter_markers("needs") for program in marker.args}
+    async with staged(name, others=declared.intersection(ENGINES)) as stage:
         request.node.stash[STAGE] = stage
         yield stage
 

@@ -89,10 +89,14 @@ class Journal:
         self._cache.clear()
         self._last_read = None
 
+    @property
+    def writing(self) -> bool:
+        return bool(self._flusher and not self._flusher.done())
+
     async def append(self, events: Sequence[Event]) -> None:
         stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._waiting.append((events, stored))
-        if not self._flusher or self._flusher.done():
+        if not self.writing:
             self._flusher = asyncio.create_task(self._flush())
         await stored
 

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -32,7 +32,9 @@ RESTART = 0  # in place of a signal
 Outside = Callable[[App], Awaitable[None]]
 
 
-async def serve(app: App, outside: Sequence[Outside], leading: Sequence[Outside], *, once: bool = False) -> bool:
+async def serve(
+    app: App, outside: Mapping[str, Outside], leading: Mapping[str, Outside], *, once: bool = False
+) -> bool:
     """Ctrl-C ends the engines. SIGTERM leaves the busy ones running. True if the service is to start again.
 
     With nothing in `leading`, it only runs this machine's turns.
@@ -45,21 +47,11 @@ async def serve(app: App, outside: Sequence[Outside], leading: Sequence[Outside]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
-    app.patient, fleet = True, Fleet(app)
+    app.patient = True
     gc.freeze()  # what was imported stays, and need not be searched for garbage during a turn
-    workers: dict[str, Worker] = {
-        "drivers": partial(for_each, app, lambda db: machines.ours(app, listing.places(db)), fleet.drive),
-        "chores": partial(for_each, app, lambda db: machines.ours(app, chore_places(db)), partial(chores.work, app)),
-        "sweep": fleet.sweep,
-        "idle engines": fleet.limit_idle,
-        "warming": partial(_warm, app),
-        "pulse": partial(health.keep_noting, app),
-        "end": partial(_await_rest if once else _await_restart, app, signals),
+    workers = workers_of(app, outside, leading) | {
+        "end": partial(_await_rest if once else _await_restart, app, signals)
     }
-    workers |= {work.__module__: partial(work, app) for work in outside}
-    duties: dict[str, Worker] = {"routines": partial(for_each, app, running.owed, partial(running.perform, app))}
-    duties |= {work.__module__: partial(work, app) for work in leading}
-    workers |= _among_others(app, app.cluster, duties if leading else {}) if app.cluster else duties
     task = asyncio.create_task(together(workers))
     logger().info(f"Serving on {app.home}{f', as the machine {app.cluster.name}' if app.cluster else ''}.")
     received = await signals.get()
@@ -70,6 +62,23 @@ async def serve(app: App, outside: Sequence[Outside], leading: Sequence[Outside]
         async with asyncio.timeout(LEASE_SECONDS if app.cluster else None):  # the database may be silent
             await dismiss(app, listing.launches(app.views), even_busy=received == signal.SIGINT)
     return received == RESTART
+
+
+def workers_of(app: App, outside: Mapping[str, Outside], leading: Mapping[str, Outside]) -> dict[str, Worker]:
+    """The service's workers by name: its own, those of other adapters, and those that only the leader runs."""
+    fleet = Fleet(app)
+    workers: dict[str, Worker] = {
+        "drivers": partial(for_each, app, lambda db: machines.ours(app, listing.places(db)), fleet.drive),
+        "chores": partial(for_each, app, lambda db: machines.ours(app, chore_places(db)), partial(chores.work, app)),
+        "sweep": fleet.sweep,
+        "idle engines": fleet.limit_idle,
+        "warming": partial(_warm, app),
+        "pulse": partial(health.keep_noting, app),
+    }
+    workers |= {name: partial(work, app) for name, work in outside.items()}
+    duties: dict[str, Worker] = {"routines": partial(for_each, app, running.owed, partial(running.perform, app))}
+    duties |= {name: partial(work, app) for name, work in leading.items()}
+    return workers | (_among_others(app, app.cluster, duties if leading else {}) if app.cluster else duties)
 
 
 def _among_others(app: App, cluster: Cluster, duties: dict[str, Worker]) -> dict[str, Worker]:

@@ -24,10 +24,10 @@ class Plugs(Protocol):
     def app(self, config: "Config") -> "App":
         """For changing. It needs a running event loop."""
 
-    def outside(self) -> list["Outside"]:
+    def outside(self) -> dict[str, "Outside"]:
         """The workers that only a service runs."""
 
-    def leading(self, config: "Config") -> list["Outside"]:
+    def leading(self, config: "Config") -> dict[str, "Outside"]:
         """Those that only one machine runs at a time."""
 
     async def gateway(self, app: "App") -> None:

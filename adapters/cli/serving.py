@@ -74,8 +74,8 @@ def run_service(context: typer.Context, *, on_terminal: bool, once: bool = False
                 logger().warning("Nobody may use the bot yet. `tapeline pair` gives a link that makes you its owner.")
 
     async def work(app: "App") -> bool:
-        leading = plugs(context).leading(app.config) if may_lead else []
-        return await service.serve(app, [*plugs(context).outside(), advise], leading, once=once)
+        leading = plugs(context).leading(app.config) if may_lead else {}
+        return await service.serve(app, plugs(context).outside() | {"advice": advise}, leading, once=once)
 
     environment, told = dict(os.environ), ""
     with service_lock(home()):

@@ -132,6 +132,7 @@ async def test_settings_that_are_not_understood_are_left_alone(stage, text):
     assert "not followed" in (await stage.cli("terminals")).out
 
 
+@pytest.mark.needs("pi")
 async def test_a_terminals_turn_is_known_after_the_session_has_left_its_record(desk):
     await desk.cli("away", "on")
     write_turn(desk, "left", "FIRST THERE")

@@ -16,7 +16,9 @@ class Site:
 
     def add(self, name, *, gateway=False, url=None, approvals="auto"):
         home = Path(tempfile.mkdtemp(prefix="tapeline-", dir="/var/tmp")).resolve()
-        self.machines[name] = stage = Stage(home, self.api, self.desk.model, self.desk.engine, approvals)
+        self.machines[name] = stage = Stage(
+            home, self.api, self.desk.model, self.desk.engine, approvals, self.desk.programs
+        )
         stage.config["store"] = {"url": url or self.url, "machine": name}
         if not gateway:
             del stage.config["telegram"], stage.config["store"]["machine"]

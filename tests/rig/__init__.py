@@ -19,6 +19,8 @@ Seeing: shown, drafts, messages, deleted, transcript(), actions, menu, topics, c
     confirmed, pending, webhook; await wait(text or predicate, since=), until(condition), callback_answer(tap's id).
 Faults, with method= and times=: outage(), flood(seconds), conflict(), reject(description), swallow(), cut(), hang();
     heal() ends them. await refuse_connections() and accept_connections(). flood_limits = True.
+Under tests/quick, `stage` and `chat` need no agent and no second process: see tests/rig/quick.py.
+A stage has only its own engine, unless the test names others: @pytest.mark.needs("pi").
 Outside pytest: `async with staged("codex", "ask") as stage`. For a system program: @pytest.mark.needs("chromium").
 """
 

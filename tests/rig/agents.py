@@ -16,10 +16,10 @@ RUNTIME = ROOT / ".tools/runtime/bin"
 NODE_FOR_PI = (22, 19)
 
 
-def link_programs(folder):
+def link_programs(folder, engines):
     """Fill the folder that leads a stage's PATH. A test removes a link to see a program missing."""
     folder.mkdir(parents=True)
-    found = {name: AGENTS / name for name in ENGINES} | {name: find(name) for name in ("node", "rg", "git")}
+    found = {name: AGENTS / name for name in engines} | {name: find(name) for name in ("node", "rg", "git")}
     for name, program in found.items():
         if program and Path(program).exists():
             (folder / name).symlink_to(program)
@@ -34,18 +34,20 @@ def find(program):
     return shutil.which(program, path=os.pathsep.join([str(RUNTIME), os.environ["PATH"]]))
 
 
+def are_installed():
+    return bool(find("node")) and all((AGENTS / name).exists() for name in ENGINES)
+
+
 @functools.cache
 def missing(program):
     """Why an engine or a system program cannot run here, or "" if it can."""
     if program not in ENGINES:
         return "" if find(program) else f"{program} is not installed; .ci/run installs it"
-    if not (AGENTS / program).exists():
-        return f"{program} is not installed; run `npm ci --prefix tests/agents`"
-    if program == "pi" and not missing("node"):
+    if program == "pi":
         version = subprocess.check_output([find("node"), "--version"], text=True).strip()
         if tuple(map(int, version.lstrip("v").split(".")[:2])) < NODE_FOR_PI:
             return f"Pi needs Node 22.19 or later, and this is {version}; .ci/run installs one"
-    return missing("node")
+    return ""
 
 
 def environment(url):

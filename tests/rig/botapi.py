@@ -55,7 +55,7 @@ async def parameters_of(request):
 class BotApi(Methods):
     def __init__(self):
         super().__init__()
-        self.token = TOKEN
+        self.token, self.url = TOKEN, ""
         self.webhook = {}  # the parameters of setWebhook, while one is set
         self.webhook_statuses = []  # the answer to each push; 0 when none came
         self._allowed_updates = []
@@ -79,6 +79,9 @@ class BotApi(Methods):
         self._pusher.cancel()
         await asyncio.wait([self._pusher])
         await self.refuse_connections()
+        self.close()
+
+    def close(self):
         self._port_holder.close()
 
     @property
@@ -149,7 +152,11 @@ class BotApi(Methods):
     # Serving.
 
     async def _serve(self, request):
-        call = Call(request.match_info.get("method", "download"), await parameters_of(request))
+        return await self.respond(request.match_info.get("method", "download"), await parameters_of(request), request)
+
+    async def respond(self, method, parameters, request=None):
+        """The HTTP response to one call. With no `request`, the call comes from within this process."""
+        call = Call(method, parameters)
         self.calls.append(call)
         self.changes.announce()
         try:
@@ -169,9 +176,9 @@ class BotApi(Methods):
         return response
 
     async def _respond(self, request, call):
-        if request.match_info["token"] != self.token:
+        if request is not None and request.match_info["token"] != self.token:
             raise Refused(401, "Unauthorized")
-        if request.match_info.get("file") in self.files:
+        if request is not None and request.match_info.get("file") in self.files:
             return web.Response(body=self.files[request.match_info["file"]])
         if not (method := getattr(self, f"_{call.method}", None)):
             raise Refused(404, "Not Found: the simulator has no such method or file")

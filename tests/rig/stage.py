@@ -23,7 +23,6 @@ from tests.rig.model import Model
 from tests.rig.waiting import PATIENCE
 
 TAPELINE = str(Path(sys.executable).with_name("tapeline"))
-RECHECK = 0.02
 
 
 @dataclass
@@ -38,7 +37,10 @@ class Result:
 
 
 class Stage:
-    def __init__(self, home, api, model, engine, approvals):
+    RECHECK = 0.02
+
+    def __init__(self, home, api, model, engine, approvals, programs):
+        """Of the agents, only those in `programs` are on the stage's PATH."""
         self.home, self.api, self.model, self.engine = home, api, model, engine
         self.project, self.state, self.bin = home / "project", home / ".tapeline", home / "bin"
         self.command = [TAPELINE, "serve"]
@@ -66,7 +68,8 @@ class Stage:
         self._log.touch()
         self.state.mkdir(mode=0o700)
         (home / "tmp").mkdir()
-        agents.link_programs(self.bin)
+        self.programs = programs
+        agents.link_programs(self.bin, programs)
         files = agents.settings(model.url) | {"project/README.md": "A project.\n"}
         files[".gitconfig"] = "[user]\nname = Owner\nemail = owner@example.com\n[init]\ndefaultBranch = main\n"
         for name, text in files.items():
@@ -230,7 +233,7 @@ class Stage:
 
     async def until(self, condition, seconds=PATIENCE, what="the condition"):
         """The condition's first true value. It may look at anything: files, processes, scripts."""
-        return await self.api.changes.until(condition, seconds, what, recheck=RECHECK)
+        return await self.api.changes.until(condition, seconds, what, recheck=self.RECHECK)
 
 
 def is_alive(process):
@@ -240,13 +243,13 @@ def is_alive(process):
 
 
 @contextlib.asynccontextmanager
-async def staged(engine="claude", approvals="auto"):
-    """A stage that is not started yet. TAPELINE_TESTS_KEEP=1 leaves its home on the disk."""
+async def staged(engine="claude", approvals="auto", others=()):
+    """A stage that is not started yet, with its engine and the `others`. TAPELINE_TESTS_KEEP=1 keeps its home."""
     # A short path, for Unix sockets, and outside /tmp, which Codex treats as a special place.
     home = Path(tempfile.mkdtemp(prefix="tapeline-", dir="/var/tmp")).resolve()
     try:
         async with BotApi() as api, Model() as model:
-            stage = Stage(home, api, model, engine, approvals)
+            stage = Stage(home, api, model, engine, approvals, (engine, *others))
             try:
                 yield stage
             finally:

@@ -11,13 +11,17 @@ from tests.automation import support
 from tests.bench.commands import buttons, chat, pages, starting, terminal, tools
 from tests.bench.installations import SIZES, fill, open_for_work
 from tests.bench.timing import load
-from tests.rig import staged
+from tests.rig import ENGINES, staged
 
 
 async def main():
     """TAPELINE_BENCH_ONLY names some commands, buttons, tools or pages, or modules of this package."""
     only = set(filter(None, os.environ.get("TAPELINE_BENCH_ONLY", "").split(",")))
-    async with staged() as small, staged() as large, TestServer(support.Site().app) as server:
+    async with (
+        staged(others=ENGINES) as small,
+        staged(others=ENGINES) as large,
+        TestServer(support.Site().app) as server,
+    ):
         small.page = large.page = str(server.make_url("/page"))
         for stage, size in zip((small, large), SIZES.values(), strict=True):
             fill(stage, **size)
