@@ -17,6 +17,7 @@ class DeliveryQueued(Event, name="delivery.queued"):
     replaces: str | None = None  # an earlier delivery to edit; an empty message deletes it
     approval: str | None = None  # the request that this is the card of
     away: bool = False  # sent only because the person is away
+    preview: bool = False  # posts or deletes a turn's preview, which no other message waits for
 
 
 class DeliveryAttempted(Event, name="delivery.attempted"):
@@ -32,9 +33,16 @@ class DeliveryCompleted(Event, name="delivery.sent"):
 
 
 class DeliveryDeferred(Event, name="delivery.deferred"):
-    """The call certainly did not arrive."""
+    """The call failed, and is made again later. Unless it is `doubtful`, it certainly did not arrive."""
 
     until: float
+    reason: str
+    doubtful: bool = False
+
+
+class DeliveryHeld(Event, name="delivery.held"):
+    """The bot is blocked, or may not write in that chat. The message waits until someone writes there."""
+
     reason: str
 
 
@@ -68,6 +76,7 @@ MACHINE = Machine(
         (Phase.SENDING, PartDelivered): Phase.WAITING,
         (Phase.SENDING, DeliveryCompleted): Phase.SENT,
         (Phase.SENDING, DeliveryDeferred): Phase.WAITING,
+        (Phase.SENDING, DeliveryHeld): Phase.WAITING,
         (Phase.SENDING, DeliveryDoubted): Phase.WAITING,
         (Phase.SENDING, DeliveryFailed): Phase.ABANDONED,
     },
@@ -107,8 +116,10 @@ class Delivery(State):
             case PartDelivered() | DeliveryCompleted():
                 return replace(delivery, parts=(*self.parts, event.message_id), doubts=0, deferrals=0)
             case DeliveryDeferred():
-                pause = event.until - event.at
-                return replace(delivery, not_before=event.until, pause=pause, deferrals=self.deferrals + 1)
+                pause, doubts = event.until - event.at, max(self.doubts, int(event.doubtful))
+                return replace(
+                    delivery, not_before=event.until, pause=pause, deferrals=self.deferrals + 1, doubts=doubts
+                )
             case DeliveryDoubted():
                 return replace(delivery, doubts=self.doubts + 1)
         return delivery
@@ -135,6 +146,6 @@ def cancel(delivery: Delivery) -> Iterator[Event]:
 
 
 def give_up(delivery: Delivery) -> Iterator[Event]:
-    """Nothing is left to send: its text was erased, or what it was to delete never arrived."""
+    """Nothing is left to send: its text was erased, its turn is over, or what it was to delete never arrived."""
     if delivery.phase is Phase.WAITING:
         yield DeliveryCancelled()

@@ -86,7 +86,8 @@ class Change:
         if not unseen and self.do(delivery.cancel, earlier):
             return
         if unseen or earlier.owed or earlier.parts:
-            revision = DeliveryQueued(chat=earlier.queued.chat, message=message, replaces=key)
+            preview = earlier.queued.preview and not message.blocks
+            revision = DeliveryQueued(chat=earlier.queued.chat, message=message, replaces=key, preview=preview)
             self.add(Delivery(name or token_hex(10)), revision)
 
     def _fold(self, kind: type[S], key: str) -> Folded[S]:

@@ -4,13 +4,13 @@ from typing import Any
 
 from domain.access import Access
 
-GENERAL = 1  # messages to this topic must not name it, and typing must
+GENERAL = 1  # messages to this topic must not name it
 
 
 def chat_of(access: Access, source: dict[str, Any]) -> str:
     """A thread id can also mean a chain of replies, which is no topic."""
     chat = next((old for old, new in access.moved.items() if new == source["chat"]["id"]), source["chat"]["id"])
-    thread = source.get("message_thread_id") if source.get("is_topic_message") or "draft_id" in source else None
+    thread = source.get("message_thread_id") if source.get("is_topic_message") else None
     return f"{chat}:{thread}" if thread and thread != GENERAL else str(chat)
 
 

@@ -21,7 +21,7 @@ from aiogram.types import BufferedInputFile
 
 from adapters.app.config import Config
 from adapters.app.logs import debug
-from adapters.telegram.errors import Doubtful, Flooded, Moved, Rejected, TelegramError, Unreachable
+from adapters.telegram.errors import Blocked, Doubtful, Flooded, Moved, Rejected, TelegramError, Unreachable
 from domain.message import File
 from domain.values import Refused
 
@@ -33,6 +33,7 @@ NOT_CONNECTED = (
     aiohttp_socks.ProxyConnectionError,
     aiohttp_socks.ProxyTimeoutError,
 )
+SHUT_OUT = ("chat not found", "rights to send a message", "rights to send text", "chat_write_forbidden")
 UPLOAD_BYTES_PER_SECOND = 50_000  # the slowest line on which a file still gets through
 
 
@@ -59,7 +60,8 @@ class Session(AiohttpSession):
         self, bot: Bot, method: TelegramMethod[TelegramType], status_code: int, content: str
     ) -> Response[TelegramType]:
         if status_code >= 500:  # a gateway answers in HTML, which aiogram would call a decoding error
-            raise exceptions.TelegramServerError(method, f"status {status_code}")
+            # The API answers 500 to what is in flight when it restarts, and a gateway's 504 is a time-out.
+            raise Unreachable(f"Telegram answers with status {status_code}.", doubtful=status_code in (500, 504))
         return super().check_response(bot, method, status_code, content)
 
 
@@ -125,18 +127,16 @@ class Client:
             raise Flooded(error.retry_after) from None
         except exceptions.TelegramMigrateToChat as error:
             raise Moved(error.migrate_to_chat_id) from None
-        except (exceptions.TelegramUnauthorizedError, exceptions.TelegramNotFound) as error:
-            if isinstance(error, exceptions.TelegramNotFound) and error.method.__api_method__ == "sendMessageDraft":
-                raise Rejected("This server has no drafts.") from None
+        except (exceptions.TelegramUnauthorizedError, exceptions.TelegramNotFound):
             raise Unreachable("Telegram does not accept the bot token. Check [telegram] token.", lasting=True) from None
-        except exceptions.TelegramServerError as error:
-            raise Unreachable(f"Telegram answers with {error.message}.") from None
         except exceptions.TelegramEntityTooLarge:
             raise Rejected("it is too large") from None
         except (exceptions.TelegramNetworkError, exceptions.ClientDecodeError) as error:
             raise self._of_network(error.__cause__ or error) from None
         except exceptions.TelegramAPIError as error:
-            raise Rejected(self._secrets.mask(error.message or "no reason given")) from None
+            rejection = Rejected(self._secrets.mask(error.message or "no reason given"))
+            blocked = isinstance(error, exceptions.TelegramForbiddenError) or rejection.mentions(*SHUT_OUT)
+            raise (Blocked(str(rejection)) if blocked else rejection) from None
         except aiohttp.ClientResponseError as error:
             kind = Unreachable if error.status >= 500 else Rejected
             raise kind(f"Telegram answers with status {error.status}.") from None

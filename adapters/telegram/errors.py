@@ -6,11 +6,11 @@ class TelegramError(Exception):
 
 
 class Unreachable(TelegramError):
-    """The call had no effect, and may work later."""
+    """The call may work later. It had no effect, unless it is `doubtful`."""
 
-    def __init__(self, text: str, lasting: bool = False) -> None:
+    def __init__(self, text: str, lasting: bool = False, doubtful: bool = False) -> None:
         super().__init__(text)
-        self.lasting = lasting
+        self.lasting, self.doubtful = lasting, doubtful
 
 
 class Doubtful(TelegramError):
@@ -34,3 +34,7 @@ class Rejected(TelegramError):
 
     def mentions(self, *phrases: str) -> bool:
         return any(phrase in str(self).lower() for phrase in phrases)
+
+
+class Blocked(Rejected):
+    """The bot may not write in that chat, until a person there changes that."""

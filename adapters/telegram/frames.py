@@ -36,5 +36,6 @@ def work(live: Live, folder: str, verbosity: Verbosity, secrets: Secrets) -> lis
     return [*blocks, Block(text="\n".join(lines))] if lines else blocks
 
 
-def clock(seconds: float, stopping: bool) -> Block:
-    return Block(text=f"{'Stopping' if stopping else 'Working'} · {duration(seconds)}", style="italic")
+def status(pause: str, seconds: float) -> Block:
+    """The last line: why the work has paused, or else how long it has run."""
+    return Block(text=pause or f"Working · {duration(seconds)}", style="italic")

@@ -21,11 +21,13 @@ from projections import inbox, outbox, sessions
 
 async def run(app: App) -> None:
     client, limiter = Client(app.config), Limiter(app.config.telegram.messages_per_second)
-    intake = Intake(app, client)
+    intake, previews = Intake(app, client), Previews(app, client, limiter)
+    deliver = Outbox(app, client, limiter, previews).deliver
     try:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(for_each(app, outbox.chats, Outbox(app, client, limiter).deliver))
-            tasks.create_task(for_each(app, sessions.running, Previews(app, client, limiter, intake.forums).show))
+            tasks.create_task(for_each(app, outbox.chats, deliver))
+            tasks.create_task(for_each(app, outbox.chats_with_previews, partial(deliver, preview=True)))
+            tasks.create_task(for_each(app, sessions.running, previews.show))
             await persist("greeting", partial(_identify, app, client))
             tasks.create_task(for_each(app, inbox.chats, Inbox(app, client).work))
             tasks.create_task(_publish_menu(client))

@@ -10,7 +10,7 @@ TOGETHER_SECONDS = 5  # by the messages' own dates, so it also holds for a backl
 
 
 def _fresh(message: Incoming) -> bool:
-    return not (message.edited or message.tap or message.stopped_draft)
+    return not (message.edited or message.tap)
 
 
 def _plain(message: Incoming) -> bool:

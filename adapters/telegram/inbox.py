@@ -20,7 +20,6 @@ from adapters.telegram.address import address_of
 from adapters.telegram.client import Client
 from adapters.telegram.errors import TelegramError
 from adapters.telegram.incoming import Incoming, parse
-from adapters.telegram.preview import TYPING_SECONDS
 from adapters.telegram.prompts import Composer
 from domain.access import ACCESS, Access
 from domain.chat import Chat
@@ -31,6 +30,7 @@ from domain.values import Refused
 from projections import inbox
 
 TOAST = 200  # characters
+TYPING_SECONDS = 4.5
 Handler = Callable[[Request], Awaitable[str | None]]  # gives the turn that the update became
 
 
@@ -116,7 +116,7 @@ class Inbox:
             ):
                 keys = inbox.batch_around(self._app.views, chat, head.source["message_id"], earlier.turn)
                 messages = [head if key == earlier.update else self._pending(key).message for key in keys]
-        if head.empty or head.tap or head.stopped_draft or gathering.is_command(head):
+        if head.empty or head.tap or gathering.is_command(head):
             whole = replace(head, text=gathering.joined(messages))
             return lambda request: routing.control(request, whole)
         composer = Composer(self._app, self._client, chat)

@@ -36,11 +36,10 @@ class Incoming:
     media: Media | None = None
     edited: bool = False
     tap: Json | None = None
-    stopped_draft: int | None = None
 
     @property
     def empty(self) -> bool:
-        return not (self.text or self.media or self.tap or self.stopped_draft)
+        return not (self.text or self.media or self.tap)
 
     @property
     def prose(self) -> str:
@@ -88,9 +87,6 @@ class Incoming:
 def parse(raw: Json) -> Incoming:
     if tap := raw.get("callback_query"):
         return Incoming(tap["message"], tap["from"]["id"], tap=tap)
-    if stopped := raw.get("stopped_message_generation"):
-        # It names no user, but drafts exist only in private chats, whose id is the user's.
-        return Incoming(stopped, max(stopped["chat"]["id"], 0), stopped_draft=stopped["draft_id"])
     source, edited = raw.get("message") or raw["edited_message"], "edited_message" in raw
     user = source["sender_chat"]["id"] if "sender_chat" in source else source["from"]["id"]
     if edited and "location" in source:  # a live location moves by edits

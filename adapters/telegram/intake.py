@@ -24,7 +24,7 @@ from domain.delivery import Delivery
 from domain.message import message
 from domain.update import Update, UpdateReceived
 
-KINDS = ["message", "edited_message", "callback_query", "stopped_message_generation"]
+KINDS = ["message", "edited_message", "callback_query"]
 POLL_SECONDS = 25
 CONFLICT_SECONDS = 120
 PAIRING = re.compile(r"\s*/start(?:@\w+)?\s+([\w-]{1,64})\s*", re.IGNORECASE)
@@ -50,7 +50,6 @@ class Intake:
     def __init__(self, app: App, client: Client) -> None:
         self._app, self._client = app, client
         self._conflict_at = 0.0
-        self.forums: set[int] = set()
 
     async def poll(self) -> None:
         offset, pause = None, 0.25
@@ -104,8 +103,6 @@ class Intake:
         trusted = incoming.user == group and group in settings.anonymous_admin_groups
         if not trusted and incoming.user not in change.load(Access, ACCESS).users(settings.allowed_users):
             return False
-        if source["chat"].get("is_forum"):
-            self.forums.add(group)
         if "migrate_to_chat_id" in source or "migrate_from_chat_id" in source:
             old, new = source.get("migrate_from_chat_id", group), source.get("migrate_to_chat_id", group)
             change.do(access.move, Access(ACCESS), old, new)

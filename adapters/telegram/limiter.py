@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 BURST = 4.8  # Telegram publishes no burst size
-KEPT_BACK = 1  # what a preview must leave for a lasting message
-KEPT_IN_ALL = 12  # the same across chats. A turn's first words may take half of it.
+KEPT_BACK = 3  # the calls that a preview leaves for lasting messages: a card, its settling and an answer
+KEPT_IN_ALL = 12  # the same across chats. A turn's first frame and first words may take a third of either.
 Leave = AbstractContextManager[None]  # for one call, which is made inside it
 
 
@@ -46,28 +46,33 @@ class Limiter:
         self._all = Bucket(30 * per_second, 25 * max(per_second, 1))
         self.frames: dict[tuple[int, int | None], asyncio.Future[object]] = {}  # edits in flight, by chat and message
         self._chats: dict[int, Bucket] = {}
+        self._previews_from: dict[int, float] = {}
 
     def _bucket(self, chat: int) -> Bucket:
         if chat not in self._chats:
             self._chats[chat] = Bucket(self._rate / 3 if chat < 0 else self._rate, BURST)
         return self._chats[chat]
 
-    async def take(self, chat: int) -> Leave:
-        buckets = self._bucket(chat), self._all
-        while wait := max(bucket.wait(1) for bucket in buckets):
+    def _wait(self, chat: int, preview: bool, urgent: bool = True) -> float:
+        share = preview * (2 / 3 if urgent else 1)
+        paused = self._previews_from.get(chat, 0) - time.monotonic() if preview else 0
+        return max(self._bucket(chat).wait(1 + KEPT_BACK * share), self._all.wait(1 + KEPT_IN_ALL * share), paused)
+
+    async def take(self, chat: int, *, preview: bool = False) -> Leave:
+        while wait := self._wait(chat, preview):
             await asyncio.sleep(wait)
-        return _spending(*buckets)
+        return self.spend(chat)
 
-    def take_spare(self, chat: int) -> Leave | None:
-        own = self._bucket(chat)
-        return None if own.wait(1 + KEPT_BACK) or self._all.wait(KEPT_IN_ALL) else _spending(own, self._all)
+    def has_spare(self, chat: int, *, urgent: bool) -> bool:
+        """Whether a frame of a preview may go out now."""
+        return not self._wait(chat, True, urgent)
 
-    def take_draft(self, *, urgent: bool) -> Leave | None:
-        """Telegram publishes no rate for drafts, yet punishes too many. They count towards that of all chats."""
-        return None if self._all.wait(KEPT_IN_ALL / (1 + urgent)) else _spending(self._all)
+    def spend(self, chat: int) -> Leave:
+        return _spending(self._bucket(chat), self._all)
 
-    def pause(self, chat: int, seconds: float) -> None:
-        self._bucket(chat).paused_until = time.monotonic() + seconds
-
-    def paused(self, chat: int) -> bool:
-        return self._bucket(chat).paused_until > time.monotonic()
+    def pause(self, chat: int, seconds: float, *, previews_only: bool = False) -> None:
+        """A refusal of a preview is no reason to hold back an answer that Telegram may well take."""
+        if previews_only:
+            self._previews_from[chat] = time.monotonic() + seconds
+        else:
+            self._bucket(chat).paused_until = time.monotonic() + seconds

@@ -1,4 +1,4 @@
-"""The worker that delivers a chat's lasting messages, in order. This is the only place that retries a send."""
+"""The worker that delivers a chat's messages, in order. This is the only place that retries a send."""
 
 import asyncio
 import time
@@ -12,8 +12,9 @@ from adapters.app.logs import logger
 from adapters.telegram.address import address_of
 from adapters.telegram.calls import Call, calls_of
 from adapters.telegram.client import Client
-from adapters.telegram.errors import Doubtful, Flooded, Moved, Rejected, Unreachable
+from adapters.telegram.errors import Blocked, Doubtful, Flooded, Moved, Rejected, Unreachable
 from adapters.telegram.limiter import Limiter
+from adapters.telegram.preview import Previews
 from domain import access, delivery
 from domain.access import ACCESS, Access
 from domain.chat import whole
@@ -22,6 +23,7 @@ from domain.delivery import (
     DeliveryCompleted,
     DeliveryDeferred,
     DeliveryFailed,
+    DeliveryHeld,
     DeliveryQueued,
     PartDelivered,
     Phase,
@@ -36,16 +38,20 @@ FILE_ATTEMPTS = 7  # about half a minute
 
 
 class Outbox:
-    def __init__(self, app: App, client: Client, limiter: Limiter) -> None:
-        self._app, self._client, self._limiter = app, client, limiter
+    def __init__(self, app: App, client: Client, limiter: Limiter, previews: Previews) -> None:
+        self._app, self._client, self._limiter, self._previews = app, client, limiter, previews
 
-    async def deliver(self, chat: str) -> None:
-        while key := outbox.first(self._app.views, chat):
+    async def deliver(self, chat: str, *, preview: bool = False) -> None:
+        """Works off one of the chat's two queues."""
+        while key := outbox.first(self._app.views, chat, preview=preview):
             queued = self._app.load(Delivery, key).queued
             assert queued
             calls = await self._calls(key, queued)
             while (state := self._app.load(Delivery, key)).owed:
-                await self._step(state, queued, calls[len(state.parts) :])
+                if preview and not queued.replaces:
+                    calls = self._previews.opening(queued)
+                if await self._step(state, queued, calls[len(state.parts) :]):
+                    return
             if state.failure:
                 logger().warning(f"A message to chat {chat} was not delivered: {state.failure}")
 
@@ -57,7 +63,9 @@ class Outbox:
             return calls_of(key, queued.message, earlier)
         return await asyncio.to_thread(calls_of, key, queued.message, earlier)
 
-    async def _step(self, state: Delivery, queued: DeliveryQueued, left: list[Call]) -> None:
+    async def _step(self, state: Delivery, queued: DeliveryQueued, left: list[Call]) -> bool:
+        """Makes the next call, or settles the last. Gives whether the chat turned out to be shut."""
+
         async def record(decide: Callable[[Delivery], Iterable[Event]]) -> list[Event]:
             def work(change: Change) -> list[Event]:
                 change.session = queued.session
@@ -67,10 +75,10 @@ class Outbox:
 
         if state.phase is Phase.SENDING:  # a claim with no outcome: the call timed out, or the service died
             await record(delivery.doubt)
-            return
+            return False
         if not left:
             await record(delivery.give_up)
-            return
+            return False
         if state.deferrals or state.doubts:
             await asyncio.sleep(min(state.not_before - time.time(), state.pause))
             await self._client.answers_again()
@@ -79,18 +87,20 @@ class Outbox:
         if call.method == "editMessageText" and (frame := self._limiter.frames.get((address["chat_id"], call.edits))):
             await asyncio.wait([frame])  # or it could overwrite the answer
 
-        async def attempt() -> None:
+        async def attempt() -> bool:
             if not await record(delivery.attempt):
-                return
+                return False
             addressed = replace(call, parameters=call.parameters | address)
             if outcome := await self._outcome(state, queued, addressed, last=len(left) == 1):
                 await record(lambda _: [outcome])
+            return isinstance(outcome, DeliveryHeld)
 
+        free = call.method == "deleteMessage"
         # A service that is told to stop finishes the call first, so that it need not be repeated.
-        with nullcontext() if call.method == "deleteMessage" else await self._limiter.take(address["chat_id"]):
+        with nullcontext() if free else await self._limiter.take(address["chat_id"], preview=queued.preview):
             attempting = asyncio.create_task(attempt())
             try:
-                await asyncio.shield(attempting)
+                return await asyncio.shield(attempting)
             except asyncio.CancelledError:
                 await asyncio.wait([attempting], timeout=FINISHING_SECONDS)
                 attempting.cancel()
@@ -102,16 +112,19 @@ class Outbox:
         except Doubtful:
             return None
         except Flooded as flood:
-            self._limiter.pause(call.parameters["chat_id"], flood.seconds)
+            self._limiter.pause(call.parameters["chat_id"], flood.seconds, previews_only=queued.preview)
             return DeliveryDeferred(until=time.time() + flood.seconds, reason=str(flood))
         except Unreachable as error:
             if call.file and state.deferrals >= FILE_ATTEMPTS and not error.lasting:  # though Telegram answers others
                 return await self._without(call.file, queued, error, last)
             pause = min(0.25 * 2 ** min(state.deferrals, 12), 600 if error.lasting else 30)
-            return DeliveryDeferred(until=time.time() + pause, reason=str(error))
+            return DeliveryDeferred(until=time.time() + pause, reason=str(error), doubtful=error.doubtful)
         except Moved as moved:
             await self._app.do(access.move, Access(ACCESS), int(whole(queued.chat)), moved.chat)
             return DeliveryDeferred(until=time.time() + min(state.deferrals, 30), reason=str(moved))
+        except Blocked as blocked:
+            logger().warning(f"Messages to chat {queued.chat} wait until someone writes there: {blocked}")
+            return DeliveryHeld(reason=str(blocked))
         except Rejected as rejection:
             if call.file:
                 return await self._without(call.file, queued, rejection, last)
@@ -131,6 +144,8 @@ class Outbox:
     async def _made(self, call: Call) -> int | None:
         try:
             result = await self._client.call(call.method, **call.parameters)
+        except Blocked:
+            raise
         except Rejected as rejection:
             if call.method == "deleteMessage" or rejection.mentions("not modified"):
                 return call.edits

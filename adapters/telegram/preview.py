@@ -1,14 +1,13 @@
-"""The live preview of a running turn: a draft in a private chat, or else one message that is edited.
+"""The live preview of a running turn: one silent message with a Stop button, edited as the work goes on.
 
-Frames are lossy. One that cannot go out now is dropped, and never delays a lasting message.
+The outbox posts and deletes it, so that the turn's end finds it even after a crash. Its frames are never stored, and
+one that cannot go out now is dropped.
 """
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
-from zlib import crc32
 
 from adapters.app.app import App
 from adapters.app.change import Change
@@ -16,142 +15,150 @@ from adapters.app.live import FIRST_WORDS
 from adapters.app.notices.answers import preview_key
 from adapters.app.signal import first
 from adapters.telegram import frames
-from adapters.telegram.address import GENERAL, address_of
-from adapters.telegram.calls import NO_LINK_PREVIEW, keyboard
+from adapters.telegram.address import address_of
+from adapters.telegram.calls import NO_LINK_PREVIEW, TEXT_LIMIT, Call, Json, keyboard
 from adapters.telegram.client import Client
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
 from adapters.telegram.limiter import Limiter
 from adapters.telegram.render import render
 from domain.access import ACCESS, Access
-from domain.chat import Chat, is_private
-from domain.delivery import Delivery
-from domain.message import Block, Message, button
+from domain.chat import Chat, is_private, whole
+from domain.delivery import Delivery, DeliveryQueued
+from domain.message import Block, Button, button, message
 from domain.session import Session, turns
 from domain.turn import Phase, Turn
 from projections import outbox
 
-SIGN_OF_LIFE = 0.4  # seconds; a turn that ends sooner shows only its answer
-TYPING_SECONDS = 4.5
+SIGN_OF_LIFE = 0.4  # seconds; a turn that ends sooner, with no words before its end, shows only its answer
 GROUP_PACE = 4
-
-
-def draft_id(turn: str) -> int:
-    return crc32(turn.encode()) % 2**31 or 1
+CLOCK_PACE = 4  # how much more seldom a frame goes out in which only the time has changed
+FRAMES_PER_SECOND = 20  # in all chats together
 
 
 @dataclass
 class Screen:
     """What one turn's preview has shown so far."""
 
+    turn: str
     chat: str
-    drafts: bool
+    began: float  # by the monotonic clock, as are the other times
     due: float
-    blocks: list[Block] = field(default_factory=list)
+    shown: tuple[list[Block], str] = field(default_factory=lambda: ([], ""))  # the work, and the status
     shown_at: float = -inf
-    typed_at: float = -inf
     showed_words: bool = False
-    has_words: bool = False
+    gone: bool = False  # the person has deleted the message
 
 
 class Previews:
-    def __init__(self, app: App, client: Client, limiter: Limiter, forums: set[int]) -> None:
-        self._app, self._client, self._limiter, self._forums = app, client, limiter, forums
-        self._held_until: dict[str, float] = {}
+    def __init__(self, app: App, client: Client, limiter: Limiter) -> None:
+        self._app, self._client, self._limiter = app, client, limiter
+        self._screens: dict[str, Screen] = {}  # by session
 
     async def show(self, key: str) -> None:
-        screens: dict[str, Screen] = {}
-        while True:
-            news = self._app.journal.news_of(Session, key)
-            session = self._app.load(Session, key)
-            if not (turn := session.running):
-                return
-            if not turn.chat or turn.run or turn.terminal or session.approvals:
-                await first(news)
-                continue
-            if turn.id not in screens:
-                drafts = is_private(turn.chat) and self._client.settings.notify_on_finish
-                screens = {turn.id: Screen(turn.chat, drafts, due=time.monotonic() + SIGN_OF_LIFE)}
-            screen = screens[turn.id]
-            if not screen.has_words and self._app.lives.of(key).text:
-                screen.has_words, screen.shown_at = True, -inf
-                screen.due = min(screen.due, time.monotonic() + (FIRST_WORDS if screen.drafts else SIGN_OF_LIFE))
-            if (wait := screen.due - time.monotonic()) > 0:
-                await first(news, *(() if screen.has_words else (self._app.lives.signal(key).next,)), seconds=wait)
-                continue
-            screen.due = time.monotonic() + self._client.settings.preview_seconds
-            address = address_of(self._app.load(Access, ACCESS), screen.chat)
-            if not self._limiter.paused(address["chat_id"]) and self._held_until.get(screen.chat, 0) < time.monotonic():
-                await self._frame(session, turn, screen, address)
-
-    async def _frame(self, session: Session, turn: Turn, screen: Screen, address: dict[str, int]) -> None:
-        now, verbosity = time.monotonic(), self._app.load(Chat, screen.chat).verbosity
-        blocks = frames.work(self._app.lives.of(session.id), session.folder, verbosity, self._app.secrets)
-        pace = 1 if is_private(screen.chat) else GROUP_PACE
-        rest = self._client.settings.preview_seconds * (pace - 1) if blocks != screen.blocks else 4 * pace
-        frame = [*blocks, frames.clock(max(0, time.time() - turn.since), turn.phase is Phase.STOPPING)]
         try:
-            if now >= screen.shown_at + rest and await (
-                self._draft(turn, address, frame, screen)
-                if screen.drafts
-                else self._edit(session, turn, address, frame)
-            ):
-                screen.blocks, screen.shown_at, screen.showed_words = blocks, now, screen.has_words
-        except Flooded as flood:
-            self._held_until[screen.chat] = now + flood.seconds
-            if not screen.drafts:
-                self._limiter.pause(address["chat_id"], flood.seconds)
-            return
-        except Rejected as rejection:
-            screen.drafts = screen.drafts and rejection.mentions("entit", "url")
-        except TelegramError:
-            return
-        if now >= screen.typed_at + TYPING_SECONDS and self._app.load(Session, session.id).turn(turn.id):
-            screen.typed_at = now
-            topic = {"message_thread_id": GENERAL} if address["chat_id"] in self._forums else {}
-            with suppress(TelegramError):
-                await self._client.call("sendChatAction", action="typing", **topic | address)
-
-    async def _draft(self, turn: Turn, address: dict[str, int], frame: list[Block], screen: Screen) -> bool:
-        if not (leave := self._limiter.take_draft(urgent=not screen.showed_words)):
-            return False
-        with leave:
-            part = render(frame)[-1]
-            text = {"text": part.text, "entities": part.entities or None}
-            await self._client.call("sendMessageDraft", draft_id=draft_id(turn.id), can_stop=True, **text, **address)
-        return True
-
-    async def _edit(self, session: Session, turn: Turn, address: dict[str, int], frame: list[Block]) -> bool:
-        assert turn.chat
-        chat, key, stop = turn.chat, preview_key(turn.id), ((button("Stop", f"/stop_turn {session.id} {turn.id}"),),)
-
-        def post(change: Change) -> None:
-            """Through the outbox, so that the turn's end finds it even after a crash."""
-            change.session = session.id
-            if change.do(turns.preview, session, turn.id) and not change.load(Delivery, key).queued:
-                change.say(chat, Message(blocks=(frame[-1],), buttons=stop, silent=True), key=key)
-
-        if outbox.first(self._app.views, chat):
-            return False
-        if not turn.previewed:
-            await self._app.commit(post, cause=turn.ref)
-            return False
-        posted = self._app.load(Delivery, key).parts
-        if not posted or not (leave := self._limiter.take_spare(address["chat_id"])):
-            return False
-        part = render(frame)[-1]
-        edit = self._client.call(
-            "editMessageText",
-            chat_id=address["chat_id"],
-            message_id=posted[0],
-            text=part.text,
-            entities=part.entities or None,
-            reply_markup=keyboard(key, stop),
-            link_preview_options=NO_LINK_PREVIEW,
-        )
-        self._limiter.frames[place := (address["chat_id"], posted[0])] = asyncio.ensure_future(edit)
-        try:
-            with leave:
-                await self._limiter.frames[place]
+            while turn := (session := self._app.load(Session, key)).running:
+                await self._step(session, turn)
         finally:
-            del self._limiter.frames[place]
+            self._screens.pop(key, None)
+
+    def opening(self, queued: DeliveryQueued) -> list[Call]:
+        """The call that posts a preview, with the frame of this moment. There is none once its turn is over."""
+        session = self._app.load(Session, queued.session or "")
+        if not (turn := session.running) or preview_key(turn.id) != queued.key:
+            return []
+        frame = self._frame(session, turn, self._screen(session, turn))
+        return [Call("sendMessage", frame | {"disable_notification": True})]
+
+    def _screen(self, session: Session, turn: Turn) -> Screen:
+        if not (screen := self._screens.get(session.id)) or screen.turn != turn.id:
+            now = time.monotonic()
+            began = now - max(0, time.time() - turn.since)
+            screen = self._screens[session.id] = Screen(turn.id, turn.chat or "", began, now + SIGN_OF_LIFE)
+        return screen
+
+    async def _step(self, session: Session, turn: Turn) -> None:
+        news = self._app.journal.news_of(Session, session.id)
+        if not turn.chat or turn.run or turn.terminal or (session.approvals and not turn.previewed):
+            return await first(news)
+        screen, delivery = self._screen(session, turn), self._app.load(Delivery, preview_key(turn.id))
+        if delivery.owed:
+            return await first(news, self._app.journal.news_of(Delivery, delivery.id))
+        if screen.gone or (turn.previewed and not delivery.parts):
+            return await first(news)
+        has_words = bool(self._app.lives.of(session.id).text)
+        if has_words and not screen.showed_words:
+            screen.due = min(screen.due, time.monotonic() + FIRST_WORDS)
+        if (wait := screen.due - time.monotonic()) > 0:
+            return await first(news, *(() if has_words else (self._app.lives.signal(session.id).next,)), seconds=wait)
+        if not turn.previewed:
+            await self._post(session, turn, screen.chat)
+        elif not await self._edit(session, turn, screen, delivery.parts[0], urgent=has_words > screen.showed_words):
+            await first(news, seconds=self._pace(screen) / 4)
+        return None
+
+    def _pace(self, screen: Screen) -> float:
+        """The seconds between two frames. The previews of one chat share its rate, and all share the bot's."""
+        beside = sum(whole(each.chat) == whole(screen.chat) for each in self._screens.values())
+        own = beside * (1 if is_private(screen.chat) else GROUP_PACE)
+        return self._client.settings.preview_seconds * max(own, len(self._screens) / FRAMES_PER_SECOND)
+
+    def _view(self, session: Session, turn: Turn, screen: Screen) -> tuple[list[Block], str]:
+        verbosity = self._app.load(Chat, screen.chat).verbosity
+        work = frames.work(self._app.lives.of(session.id), session.folder, verbosity, self._app.secrets)
+        return work, "Stopping" if turn.phase is Phase.STOPPING else "Waiting for you" if session.approvals else ""
+
+    def _frame(self, session: Session, turn: Turn, screen: Screen) -> Json:
+        """The text and button of the next frame, which from here on counts as shown."""
+        work, status = screen.shown = self._view(session, turn, screen)
+        screen.shown_at, screen.showed_words = time.monotonic(), bool(self._app.lives.of(session.id).text)
+        screen.due = screen.shown_at + self._pace(screen)
+        part = render([*work, frames.status(status, screen.shown_at - screen.began)], TEXT_LIMIT)[-1]
+        return {
+            "text": part.text,
+            "entities": part.entities or None,
+            "reply_markup": keyboard(preview_key(turn.id), ((_stop(session, turn),),)),
+            "link_preview_options": NO_LINK_PREVIEW,
+        }
+
+    async def _post(self, session: Session, turn: Turn, chat: str) -> None:
+        stored = message(frames.status("", 0), buttons=[[_stop(session, turn)]], silent=True)
+
+        def post(change: Change) -> bool:
+            change.session = session.id
+            if posted := bool(change.do(turns.preview, session, turn.id)):
+                change.add(Delivery(preview_key(turn.id)), DeliveryQueued(chat=chat, message=stored, preview=True))
+            return posted
+
+        news = self._app.journal.news_of(Session, session.id)
+        if not await self._app.commit(post, cause=turn.ref):  # the turn is ending
+            await first(news, seconds=SIGN_OF_LIFE)
+
+    async def _edit(self, session: Session, turn: Turn, screen: Screen, posted: int | None, urgent: bool) -> bool:
+        """Sends a frame, if there is something new to show and no lasting message could need its place."""
+        chat = address_of(self._app.load(Access, ACCESS), screen.chat)["chat_id"]
+        if outbox.first(self._app.views, screen.chat) or not self._limiter.has_spare(chat, urgent=urgent):
+            return False
+        if not urgent and self._view(session, turn, screen) == screen.shown:
+            ticks_at = screen.shown_at + CLOCK_PACE * max(1, self._pace(screen))
+            if screen.shown[1] or time.monotonic() < ticks_at:
+                return False
+        edit = self._client.call(
+            "editMessageText", chat_id=chat, message_id=posted, **self._frame(session, turn, screen)
+        )
+        self._limiter.frames[chat, posted] = under_way = asyncio.ensure_future(edit)
+        try:
+            with self._limiter.spend(chat):
+                await under_way
+        except Flooded as flood:
+            self._limiter.pause(chat, flood.seconds, previews_only=True)
+        except Rejected as rejection:
+            screen.gone = rejection.mentions("not found")
+        except TelegramError:
+            screen.shown = [], ""
+        finally:
+            del self._limiter.frames[chat, posted]
         return True
+
+
+def _stop(session: Session, turn: Turn) -> Button:
+    return button("Stop", f"/stop_turn {session.id} {turn.id}")

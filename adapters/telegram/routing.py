@@ -7,7 +7,6 @@ from adapters.app.commands import COMMAND, Request, run
 from adapters.app.commands.switching import RESUME_LINE
 from adapters.app.commands.table import TABLE
 from adapters.telegram.incoming import Incoming
-from adapters.telegram.preview import draft_id
 from adapters.telegram.prompts import Composer
 from domain.access import ACCESS, Access
 from domain.chat import ArgumentAwaited, whole
@@ -16,7 +15,6 @@ from domain.message import Block, Message, message
 from domain.session import Session, turns
 from domain.values import Refused
 from projections import inbox, outbox
-from projections.sessions import running
 
 ARGUMENT_SECONDS = 300
 
@@ -27,7 +25,7 @@ def is_stop(incoming: Incoming) -> bool:
 
 
 def is_urgent(incoming: Incoming) -> bool:
-    return bool(incoming.tap or incoming.stopped_draft or is_stop(incoming))
+    return bool(incoming.tap or is_stop(incoming))
 
 
 def _awaited(request: Request) -> ArgumentAwaited | None:
@@ -42,11 +40,6 @@ def _awaited(request: Request) -> ArgumentAwaited | None:
 async def control(request: Request, incoming: Incoming) -> None:
     if incoming.tap:
         await _tapped(request, incoming.tap.get("data", ""))
-    elif incoming.stopped_draft:
-        for key in running(request.app.views):
-            turn = request.change.load(Session, key).running
-            if turn and turn.chat == request.chat and draft_id(turn.id) == incoming.stopped_draft:
-                request.change.do(turns.stop, Session(key))
     elif typed := COMMAND.fullmatch(incoming.text):
         bot = request.change.load(Access, ACCESS).bot
         if not typed["bot"] or typed["bot"].lower() == bot.lower():

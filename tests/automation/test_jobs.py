@@ -146,7 +146,7 @@ async def test_research_may_read_the_public_web_and_nothing_else(chat):
     script = chat.model.script(*steps, Call("WebSearch", {"query": "tea"}), Say("## Findings\nGreen. " * 9, seconds=1))
     await command(chat, f"/research Tea {script.cue}", "Researching")
     await chat.answer("Findings")
-    assert "three to five questions" in script.prompt and chat.api.drafts
+    assert "three to five questions" in script.prompt and chat.api.previews
     decisions = [event["data"]["decision"] for event in await chat.events("approval.decided")]
     assert decisions[-2:] == ["barred", "rule"] and set(decisions[:-1]) == {"barred"}
     assert [path.name for path in chat.project.iterdir() if path.is_file()] == ["README.md"]

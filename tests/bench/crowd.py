@@ -42,7 +42,7 @@ class Crowd:
         while True:
             await self.api.until(lambda seen=seen: len(self.api.shown) > seen, 600)
             for shown in self.api.shown[seen:]:
-                if shown.message_id and (answer := played(shown)):
+                if not shown.preview and (answer := played(shown)):
                     self._answers[shown.chat].put_nowait((shown, answer))
             seen = len(self.api.shown)
 
@@ -72,7 +72,7 @@ async def measure(recorded):
         print(f"  {len(times)} turns, added in all: {spread(map(sum, times))} (under 100 ms)")
         print(f"  to the engine: {spread(a for a, _ in times)}; back: {spread(b for _, b in times)}")
         print(
-            f"  {len(stage.api.drafts)} drafts, {len(stage.api.refusals)} refusals; the service {share:.0%} of a core"
+            f"  {len(stage.api.previews)} frames, {len(stage.api.refusals)} refusals; the service {share:.0%} of a core"
         )
         print(f"  the machine {psutil.cpu_percent():.0f}% busy, {load()}", flush=True)
 

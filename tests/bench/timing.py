@@ -21,7 +21,7 @@ async def reply_time(stage, command, seconds=PATIENCE, **place):
     since, began = len(stage.api.shown), time.monotonic()
     chat = stage.api.say(command, **place)["chat"]["id"]
     return (
-        await stage.api.wait(lambda shown: shown.message_id and shown.chat == chat, seconds, since=since)
+        await stage.api.wait(lambda shown: not shown.preview and shown.chat == chat, seconds, since=since)
     ).at - began
 
 

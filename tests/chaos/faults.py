@@ -12,7 +12,7 @@ from random import Random
 import psutil
 
 SERVICE = [sys.executable, "-P", str(Path(__file__).parents[1] / "e2e/crashing.py")]
-METHODS = ("sendMessage", "sendMessage", "sendMessage", "editMessageText", "getUpdates", None)
+METHODS = ("sendMessage", "sendMessage", "sendMessage", "editMessageText", "getUpdates", "preview", None)
 WEIGHTS = {
     "service_killed": 3,
     "service_killed_at_a_step": 3,

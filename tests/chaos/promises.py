@@ -21,8 +21,14 @@ def chat_of(queued):
     return int(chat), int(thread) if thread else None
 
 
+def left_previews(stage, ledger):
+    """Those that are still in a chat, though Telegram's confirmation gave their ids."""
+    known = {each.message_id for each in ledger.of_type["delivery.sent"]}
+    return [each for each in stage.api.live.values() if each.message_id in known]
+
+
 def messages_are_answered(stage, person, ledger):
-    seen = {(each.chat, each.thread, each.text.removeprefix(REPEAT)) for each in stage.api.shown if each.message_id}
+    seen = {(each.chat, each.thread, each.text.removeprefix(REPEAT)) for each in stage.api.shown}
     received = {json.loads(each.raw)["update_id"]: each for each in ledger.of_type["update.received"]}
     steered = {each.session for each in ledger.of_type["turn.steered"]}
 
@@ -49,11 +55,12 @@ def messages_are_answered(stage, person, ledger):
                 wanted = FAILURES if end.outcome != "completed" else "ANSWER" if end.session in steered else marker
                 if not any(each in told(end) for each in ([wanted] if isinstance(wanted, str) else wanted)):
                     yield f"{end.ref} was {end.outcome} for {marker}, and the chat has {told(end)[-200:]!r}"
+    yield from (f"A preview is left: {each.text!r}" for each in left_previews(stage, ledger))
     for failed in ledger.of_type["delivery.failed"]:
         if "confirmed none" not in failed.reason:
             yield f"{failed.stream} was given up: {failed.reason}"
     for queued in ledger.of_type["delivery.queued"]:
-        if ledger.endings[queued.stream].TYPE == "delivery.sent":
+        if ledger.endings[queued.stream].TYPE == "delivery.sent" and not queued.preview:
             lost = [text for text in texts_of(queued) if (*chat_of(queued), text) not in seen]
             yield from (f"{queued.stream} counts as sent, and the chat lacks {text[-200:]!r}" for text in lost)
 
@@ -77,7 +84,8 @@ def tools_ran_once_and_with_leave(stage, person, ledger):
 
 
 def repeats_are_marked(stage, person, ledger):
-    sent = [each for each in stage.api.shown if each.method == "sendMessage" and not each.text.startswith(REPEAT)]
+    lasting = [each for each in stage.api.shown if not each.preview]
+    sent = [each for each in lasting if each.method == "sendMessage" and not each.text.startswith(REPEAT)]
     meant = Counter((*chat_of(each), text) for each in ledger.of_type["delivery.queued"] for text in texts_of(each))
     for repeat in Counter((each.chat, each.thread, each.text) for each in sent) - meant:
         yield f"An unmarked repeat: {repeat!r:.300}"

@@ -137,7 +137,7 @@ async def test_what_is_not_allowed_in_time_does_not_happen(stage, engine):
     await stage.start()
     script = stage.ask(Shell("touch rejected"), Shell("touch unanswered"), Say("WENT ON"))
     stage.api.reply(await stage.card(), "Not on a Sunday")
-    late = await stage.api.wait(lambda shown: "touch unanswered" in shown.text and shown.buttons)
+    late = await stage.api.wait(lambda shown: "touch unanswered" in shown.text and shown.button("Once"))
     await stage.answer("WENT ON")
     assert "settled" in await stage.api.callback_answer(stage.api.tap(late, "Once"))
     assert "Not on a Sunday" in sent(script)
@@ -149,7 +149,7 @@ async def test_what_is_not_allowed_in_time_does_not_happen(stage, engine):
     await stage.answer("BACK")
 
     stage.ask(Shell("touch stopped"), Say("NEVER"))
-    card = await stage.api.wait(lambda shown: "touch stopped" in shown.text and shown.buttons)
+    card = await stage.api.wait(lambda shown: "touch stopped" in shown.text and shown.button("Once"))
     await reply_to(stage, "/stop", "Stopped")
     await stage.api.callback_answer(stage.api.tap(card, "Once"))
     assert await changes(stage) == ""

@@ -10,7 +10,7 @@ TURNS = ["first", "second", "third"]
 
 
 def answers(stage):
-    sent = [shown for shown in stage.api.shown if shown.method == "sendMessage"]
+    sent = [shown for shown in stage.api.shown if not shown.preview]
     return [(shown.chat, answer.marker) for shown in sent if (answer := played(shown))]
 
 

@@ -144,7 +144,7 @@ async def test_a_command_without_its_argument_asks_even_across_a_crash(chat):
     await chat.answer("zebra")
     since = len(chat.api.shown)
     chat.api.say("/recall")
-    await chat.api.wait(lambda shown: shown.message_id, since=since)
+    await chat.api.wait(lambda shown: not shown.preview, since=since)
     await chat.restart()
     chat.api.say("zebra")
     await chat.answer("rare zebra", since=since)

@@ -143,10 +143,9 @@ async def test_what_telegram_will_not_take_is_told(chat):
     assert "was not delivered" in chat.log()
 
 
-async def test_a_server_without_drafts_gets_an_edited_preview_and_nohup_holds(stage):
+async def test_nohup_holds(stage):
     stage.command.insert(0, "nohup")
-    stage.api.reject("Not Found", "sendMessageDraft", code=404)
     await stage.start()
     stage.process.send_signal(signal.SIGHUP)
     stage.ask(Hold("NEVER", first="The opening"))
-    assert (await stage.answer("The opening")).method == "editMessageText"
+    assert (await stage.api.wait("The opening")).preview

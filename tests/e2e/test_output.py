@@ -1,26 +1,24 @@
 """Previews, answers and files, as they arrive."""
 
-import pytest
-
-from tests.rig import GROUP, Call, Hold, Say, Shell, Write
+from tests.rig import Call, Hold, Say, Shell, Write
 from tests.rig.pictures import png
 
 
-async def test_a_draft_streams_words_tools_and_time_and_its_button_stops(chat):
+async def test_a_preview_streams_words_tools_and_time_and_its_button_stops(chat):
     todos = [{"content": "Tidy up", "status": "in_progress", "activeForm": "Tidying"}]
     hold = Hold("NEVER", first="The **opening** words", thinking="Hidden thought")
     steps = Call("TodoWrite", {"todos": todos}), Shell("false"), Write(chat.project / "a.txt", "a"), hold
     chat.ask(*steps, thread=4)
-    draft = await chat.api.wait("opening")
-    assert (draft.message_id, draft.thread, draft.styled("bold")) == (None, 4, ["opening"])
+    preview = await chat.api.wait("opening")
+    assert (preview.silent, preview.thread, preview.styled("bold")) == (True, 4, ["opening"])
     for expected in ("✗ Run false", "✓ Write a.txt", "Changed: a.txt", "▸ Tidy up", "Working · "):
-        assert expected in draft.text
-    assert not any("Hidden thought" in each.text for each in chat.api.drafts)
+        assert expected in preview.text
+    assert not any("Hidden thought" in each.text for each in chat.api.previews)
     await chat.restart()
-    draft = await chat.api.wait("opening", since=len(chat.api.shown))
-    chat.api.stop_draft(draft)
+    chat.api.tap(await chat.api.wait("opening", since=len(chat.api.shown)), "Stop")
     await chat.answer("Stopped")
-    assert len(chat.api.messages) == 1
+    await chat.until(lambda: not chat.api.live)
+    assert len(chat.api.messages) == len({each.message_id for each in chat.api.previews}) == 1
 
 
 async def test_quiet_shows_only_the_answer(chat):
@@ -29,23 +27,7 @@ async def test_quiet_shows_only_the_answer(chat):
     await chat.card("✓ quiet")
     chat.ask(Shell("sleep 1"), Say("Plain answer", thinking="A thought"))
     assert (await chat.answer("Plain answer")).text == "Plain answer"
-    assert chat.api.drafts and not any("sleep" in draft.text for draft in chat.api.drafts)
-
-
-@pytest.mark.parametrize("thread", [7, None])
-async def test_a_group_gets_one_edited_preview_and_one_notification(chat, thread):
-    hold = Hold(" and the end", first="The opening")
-    chat.ask(hold, chat=GROUP, thread=thread)
-    preview = await chat.answer("The opening")
-    assert (preview.method, preview.thread, preview.labels) == ("editMessageText", thread, ["Stop"])
-    assert {action["message_thread_id"] for action in chat.api.actions} == {thread or 1}
-    await chat.restart()
-    hold.release()
-    await chat.answer("The opening and the end")
-    await chat.until(lambda: len(chat.api.messages) == 1)
-    sent = [shown for shown in chat.api.shown if shown.method == "sendMessage"]
-    assert [shown.silent for shown in sent] == [True, False]
-    assert not chat.api.drafts and not chat.api.refusals
+    assert chat.api.previews and not any("sleep" in each.text for each in chat.api.previews)
 
 
 async def test_without_notifications_the_preview_becomes_the_answer(stage):
@@ -54,9 +36,9 @@ async def test_without_notifications_the_preview_becomes_the_answer(stage):
     stage.ask(Say("word " * 60 + "END", seconds=3))
     await stage.until(lambda: any(m.text.endswith("END") and not m.buttons for m in stage.api.messages.values()))
     assert len(stage.api.messages) == 1 and stage.api.shown[0].silent
-    assert len(stage.api.called("editMessageText")) > 5
+    assert len(stage.api.previews) > 5
     stage.ask(Hold("NEVER", first="Begun"))
-    stage.api.tap(await stage.card("Stop"), "Stop")
+    stage.api.tap(await stage.api.wait("Begun"), "Stop")
     await stage.answer("Stopped")
 
 

@@ -77,14 +77,6 @@ async def test_a_flood_in_one_chat_holds_up_no_other(chat):
     assert len(chat.api.called("sendMessage")) == 2
 
 
-async def test_a_flood_of_drafts_drops_frames_and_not_the_answer(chat):
-    chat.api.flood(149, "sendMessageDraft")
-    chat.ask(Say("word " * 50 + "END", seconds=2.5))
-    await chat.answer("END")
-    assert len(chat.api.called("sendMessageDraft")) == 1
-    assert not chat.api.called("editMessageText")
-
-
 async def test_a_burst_keeps_to_telegrams_limits(stage):
     del stage.config["telegram"]["messages_per_second"]
     stage.api.flood_limits = True
@@ -108,16 +100,6 @@ async def test_an_unconfirmed_send_is_repeated_marked_and_only_so_often(hasty):
     assert len(await hasty.events("delivery.failed")) == 1
 
 
-async def test_typing_stops_with_the_turn_though_the_send_hangs(stage):
-    await stage.start()
-    stage.api.swallow()
-    stage.ask(Say("word " * 20 + "END", seconds=1))
-    shown = await stage.answer("END")
-    await asyncio.sleep(5.5)
-    calls = stage.api.called("sendChatAction") + stage.api.called("sendMessageDraft")
-    assert stage.api.actions and max(call.at for call in calls) < shown.at + 0.2
-
-
 async def test_rejected_markup_arrives_as_plain_text(chat):
     chat.api.reject("Bad Request: can't parse entities: unsupported start tag")
     chat.ask(Say("**Mail** Pat <pat@example.org>"))
@@ -126,11 +108,11 @@ async def test_rejected_markup_arrives_as_plain_text(chat):
 
 
 async def test_a_message_that_can_never_be_sent_blocks_no_other(chat):
-    chat.api.reject("Forbidden: bot was blocked by the user", code=403)
+    chat.api.reject("Bad Request: something unheard of")
     chat.api.say("/start")
     chat.api.say("/ping")
     await chat.answer("Pong")
-    assert "blocked" in (await chat.events("delivery.failed"))[0]["data"]["reason"]
+    assert "unheard" in (await chat.events("delivery.failed"))[0]["data"]["reason"]
 
 
 async def test_a_group_that_becomes_a_supergroup_keeps_its_session(chat):

@@ -20,7 +20,7 @@ async def test_a_chat_works_on_a_worker_with_each_engine(engine, site):
     )
     script = desk.ask(*steps, **site.api.document("notes.txt", b"SENT ALONG"))
     site.api.tap(await desk.card("Once"), "Once")  # the worker's mode holds, although the gateway's is auto
-    await site.api.wait(lambda shown: not shown.message_id and "SO FAR é" in shown.text and "made.txt" in shown.text)
+    await site.api.wait(lambda shown: shown.preview and "SO FAR é" in shown.text and "made.txt" in shown.text)
     held.release()
     await site.api.wait(lambda shown: [each.data for each in shown.uploads] == [b"from afar\n"])
     assert "SENT ALONG" in script.prompt and list(laptop.project.glob(".tapeline-uploads/*/notes.txt"))

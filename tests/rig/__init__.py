@@ -14,11 +14,13 @@ Steps: Say(text, seconds, thinking), Hold(text, first) with .reached and .releas
     Write(path, text), Edit(path, old, new), Call(name, input), Parallel(*steps), Fail(status, message, headers, times).
 stage.model: script(*steps, cue=None) for a prompt of your own, unprompted(*steps), requests, headers.
 stage.api, doing: say(text, chat=, thread=, user=, anonymous=), reply(to, text, quote=), edit, forward, album, tap,
-    stop_draft, push, redeliver; say("Caption", **api.photo(data)), and so document, voice, audio, video_note.
-Seeing: shown, drafts, messages, deleted, transcript(), actions, menu, topics, calls, called(method), refusals,
+    push, redeliver; say("Caption", **api.photo(data)), and so document, voice, audio, video_note.
+Seeing: shown, previews, messages (the lasting ones), live (the previews there now), deleted,
+    transcript(), actions, menu, topics, calls, called(method), refusals,
     confirmed, pending, webhook; await wait(text or predicate, since=), until(condition), callback_answer(tap's id).
-Faults, with method= and times=: outage(), flood(seconds), conflict(), reject(description), swallow(), cut(), hang();
-    heal() ends them. await refuse_connections() and accept_connections(). flood_limits = True.
+Faults, with method= and times=: outage(), flood(seconds), conflict(), reject(description), swallow(), cut(), hang(),
+    restart(); heal() ends them. Posts and edits of a preview go by the method name "preview".
+    await refuse_connections() and accept_connections(). flood_limits = True.
 Under tests/quick, `stage` and `chat` need no agent and no second process: see tests/rig/quick.py.
 A stage has only its own engine, unless the test names others: @pytest.mark.needs("pi").
 Outside pytest: `async with staged("codex", "ask") as stage`. For a system program: @pytest.mark.needs("chromium").

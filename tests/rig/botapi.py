@@ -125,6 +125,10 @@ class BotApi(Methods):
         """The call takes effect, and the connection closes in place of its answer."""
         return self._add(Fault("cut", method, times))
 
+    def restart(self, method="sendMessage", times=1):
+        """The call takes effect, and is answered with 500, as when the API's server restarts."""
+        return self._add(Fault("restart", method, times))
+
     def hang(self, method="getUpdates", times=1):
         """The call has no effect and no answer."""
         return self._add(Fault("hang", method, times))
@@ -160,7 +164,7 @@ class BotApi(Methods):
         self.calls.append(call)
         self.changes.announce()
         try:
-            effect = await self._meet_fault(call.method)
+            effect = await self._meet_fault(call.name)
             response = await self._respond(request, call)
         except Refused as refusal:
             call.refusal = refusal.description
@@ -169,6 +173,8 @@ class BotApi(Methods):
             return web.json_response(refusal.body, status=refusal.code)
         finally:
             self.changes.announce()
+        if effect == "restart":
+            return web.json_response(Refused(500, "Internal Server Error: restart").body, status=500)
         if effect == "cut":
             request.transport.abort()
         if effect:

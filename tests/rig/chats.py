@@ -1,6 +1,7 @@
 """Telegram as a person has it: what they do in a chat, and what they see there."""
 
 import itertools
+import re
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,7 @@ STRANGER = 6666
 GROUP = -1001234567890
 BOT = {"id": 424242, "is_bot": True, "first_name": "Tapeline", "username": "tapeline_test_bot"}
 ANONYMOUS_ADMIN = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
+STATUS = re.compile("Working · .+|Waiting for you|Stopping")
 
 
 class Upload(NamedTuple):
@@ -20,9 +22,16 @@ class Upload(NamedTuple):
     data: bytes
 
 
+def is_preview(parameters):
+    """Whether a call shows a turn's preview, which a person knows by its last line and its one button."""
+    rows = parameters.get("reply_markup", {}).get("inline_keyboard", [])
+    last_line = parameters.get("text", "").rpartition("\n")[2]
+    return [each["text"] for row in rows for each in row] == ["Stop"] and bool(STATUS.fullmatch(last_line))
+
+
 @dataclass(frozen=True)
 class Shown:
-    """One state of one of the bot's messages. A draft has no `message_id`; a caption is the `text`."""
+    """One state of one of the bot's messages. A caption is the `text`."""
 
     method: str
     chat: int
@@ -41,6 +50,10 @@ class Shown:
     @property
     def labels(self):
         return [button["text"] for button in self.buttons]
+
+    @property
+    def preview(self):
+        return is_preview(self.parameters)
 
     def holds(self, marker):
         return marker in self.text or any(marker.encode() in upload.data for upload in self.uploads)
@@ -63,6 +76,11 @@ class Call:
     parameters: dict
     refusal: str = ""
     at: float = field(default_factory=time.monotonic, repr=False)
+
+    @property
+    def name(self):
+        """What `called` and the faults know it by: its method, or "preview" if it posts or edits one."""
+        return "preview" if is_preview(self.parameters) else self.method
 
 
 def user_json(user):
@@ -95,8 +113,9 @@ def text_json(text, key):
 
 class Chats:
     def __init__(self):
-        self.shown: list[Shown] = []  # every state of every message, drafts too
-        self.messages: dict[int, Shown] = {}  # what the chats hold now, by message id
+        self.shown: list[Shown] = []  # every state of every message, previews too
+        self.messages: dict[int, Shown] = {}  # the lasting messages that the chats hold now, by message id
+        self.live: dict[int, Shown] = {}  # the previews that they hold now
         self.deleted: list[Shown] = []
         self.actions: list[dict] = []  # the parameters of each sendChatAction
         self.callback_answers: dict[str, str] = {}  # by the id that `tap` returns
@@ -176,11 +195,6 @@ class Chats:
         self.push(callback_query=query | {"message": message_json(shown), "data": button["callback_data"]})
         return query["id"]
 
-    def stop_draft(self, draft):
-        assert draft.parameters.get("can_stop"), "This draft has no stop button"
-        stopped = {"chat": chat_json(draft.chat), "draft_id": draft.parameters["draft_id"]}
-        self.push(stopped_message_generation=stopped | ({"message_thread_id": draft.thread} if draft.thread else {}))
-
     # What a person attaches: `api.say("What is this?", **api.photo(data))`.
 
     def file(self, data, **fields):
@@ -206,15 +220,15 @@ class Chats:
     # What a person sees.
 
     @property
-    def drafts(self):
-        return [shown for shown in self.shown if shown.message_id is None]
+    def previews(self):
+        return [shown for shown in self.shown if shown.preview]
 
     @property
     def refusals(self):
         return [f"{call.method}: {call.refusal}" for call in self.calls if call.refusal]
 
     def called(self, method):
-        return [call for call in self.calls if call.method == method]
+        return [call for call in self.calls if call.name == method]
 
     def transcript(self, chat=None):
         """The text that the bot's messages hold now, with that of their files."""
@@ -232,7 +246,7 @@ class Chats:
             extras = shown.labels + [upload.name for upload in shown.uploads]
             lines.append((key, f"bot in {shown.chat}/{shown.thread}: {shown.text!r:.600} {extras or ''}"))
         report = ["The chats:", *(f"  {line}" for _, line in sorted(lines)[-40:])]
-        report += [f"Last draft: {draft.text!r:.300}" for draft in self.drafts[-1:]]
+        report += [f"Last preview: {shown.text!r:.300}" for shown in self.previews[-1:]]
         return "\n".join(report + [f"Refused {refusal}" for refusal in self.refusals[-8:]])
 
     async def until(self, condition, seconds=PATIENCE, what="the condition"):
@@ -240,7 +254,7 @@ class Chats:
         return await self.changes.until(condition, seconds, what)
 
     async def wait(self, match, seconds=PATIENCE, *, since=0, what="a matching message"):
-        """The first state in `shown[since:]`, drafts included, that satisfies `match` or holds that text."""
+        """The first state in `shown[since:]`, previews included, that satisfies `match` or holds that text."""
         if isinstance(match, str):
             return await self.wait(lambda shown: shown.holds(match), seconds, since=since, what=repr(match))
         return await self.until(lambda: next(filter(match, self.shown[since:]), None), seconds, what)

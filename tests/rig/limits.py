@@ -76,11 +76,9 @@ class FloodLimits:
     def __init__(self):
         self._booked_until = {}
 
-    def spend(self, chat=None):
-        """With no chat, a draft. No rate is published for those, so the overall one is assumed."""
+    def spend(self, chat):
         now, booked = time.monotonic(), {}
-        own = [(chat, 3.0 if chat < 0 else 1.0, BURST)] if chat else []
-        for key, interval, burst in (*own, ("all", 1 / 30, 30)):
+        for key, interval, burst in ((chat, 3.0 if chat < 0 else 1.0, BURST), ("all", 1 / 30, 30)):
             booked[key] = max(now, self._booked_until.get(key, now)) + interval
             if (early := booked[key] - now - burst * interval) > 0:
                 raise too_many_requests(math.ceil(early))

@@ -46,11 +46,12 @@ class Methods(Chats):
             self._flood.spend(shown.chat)
         shown = replace(shown, message_id=shown.message_id or next(self._ids), at=time.monotonic())
         self.shown.append(shown)
-        self.messages[shown.message_id] = shown
+        self.live.pop(shown.message_id, None)
+        (self.live if shown.preview else self.messages)[shown.message_id] = shown
         return message_json(shown)
 
     def _existing(self, parameters, verb):
-        shown = self.messages.get(parameters["message_id"])
+        shown = self.messages.get(parameters["message_id"]) or self.live.get(parameters["message_id"])
         require(shown and shown.chat == parameters["chat_id"], f"message to {verb} not found")
         return shown
 
@@ -90,14 +91,6 @@ class Methods(Chats):
         require(parameters.get("text", "").strip(), "message text is empty")
         return self._show(self._new("sendMessage", parameters, **text_of(parameters)))
 
-    def _sendMessageDraft(self, parameters):
-        require(parameters["chat_id"] > 0, "TEXTDRAFT_PEER_INVALID")
-        require(parameters.get("draft_id"), "RANDOM_ID_INVALID")
-        if self.flood_limits:
-            self._flood.spend()
-        self.shown.append(self._new("sendMessageDraft", parameters, **text_of(parameters)))
-        return True
-
     def _editMessageText(self, parameters):
         require(parameters.get("text", "").strip(), "message text is empty")
         require(not self._existing(parameters, "edit").media, "there is no text in the message to edit")
@@ -112,7 +105,9 @@ class Methods(Chats):
 
     def _deleteMessage(self, parameters):
         if not self.said.pop(parameters["message_id"], None):
-            self.deleted.append(self.messages.pop(self._existing(parameters, "delete").message_id))
+            shown = self._existing(parameters, "delete")
+            if not self.live.pop(shown.message_id, None):
+                self.deleted.append(self.messages.pop(shown.message_id))
         return True
 
     def _sendChatAction(self, parameters):

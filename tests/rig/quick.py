@@ -99,7 +99,7 @@ class QuickStage(Stage):
 
     async def _shown_since(self, since):
         await self.settle()
-        return "\n".join(shown.text for shown in self.api.shown[since:])
+        return "\n".join(shown.text for shown in self.api.shown[since:] if not shown.preview)
 
     async def settle(self):
         """Waits until nothing can go on without the test. A turn that is held, or that waits for a card, stays."""

@@ -215,9 +215,9 @@ class Stage:
         return script
 
     async def answer(self, marker, seconds=PATIENCE, *, since=0):
-        """The first lasting message (a draft is not one) with the marker in its text or its file."""
+        """The first lasting message (a preview is not one) with the marker in its text or its file."""
         what = f"a message with {marker!r}"
-        return await self.api.wait(lambda m: m.message_id and m.holds(marker), seconds, since=since, what=what)
+        return await self.api.wait(lambda m: not m.preview and m.holds(marker), seconds, since=since, what=what)
 
     async def card(self, label="Once", seconds=PATIENCE):
         """The oldest message that has such a button now and was not tapped since it last changed."""

@@ -28,19 +28,17 @@ async def bot(api):
 async def test_what_a_person_does_arrives_as_valid_updates(api, bot):
     keyboard = {"inline_keyboard": [[{"text": "✓ Once", "callback_data": "1"}]]}
     await bot.send_message(GROUP, "🙂 123", message_thread_id=7, reply_markup=keyboard)
-    await bot.send_message_draft(OWNER, 5, text="42", can_stop=True)
-    card, draft = api.shown
+    (card,) = api.shown
     api.edit(api.reply(card, "/stop now", quote="123"), "never mind")
     query = api.tap(card, "Once")
-    api.stop_draft(draft)
     api.album([api.photo(b"first"), api.document("a.txt", b"second")], "Both")
     api.forward("News")
     api.say(chat=GROUP, anonymous=True, **api.voice(b"sound"))
 
-    reply, edit, tap, stop, photo, document, forward, voice = await bot.get_updates()
+    reply, edit, tap, photo, document, forward, voice = await bot.get_updates()
     assert (reply.message.message_thread_id, reply.message.quote.position) == (7, 3)
     assert (edit.edited_message.text, edit.edited_message.entities) == ("never mind", None)
-    assert (tap.callback_query.data, stop.stopped_message_generation.draft_id) == ("1", 5)
+    assert tap.callback_query.data == "1"
     assert (photo.message.caption, photo.message.media_group_id) == ("Both", document.message.media_group_id)
     assert (await bot.download(photo.message.photo[-1])).read() == b"first"
     assert (forward.message.forward_origin.sender_user.first_name, voice.message.sender_chat.id) == ("Pat", GROUP)
@@ -81,7 +79,6 @@ async def test_calls_past_a_limit_are_refused(api, bot):
         "Wrong HTTP URL": bot.send_message(OWNER, "a", entities=[bold | link]),
         "BUTTON_DATA_INVALID": bot.send_message(OWNER, "a", reply_markup=keyboard),
         "thread not found": bot.send_message(GROUP, "a", message_thread_id=1),
-        "PEER_INVALID": bot.send_message_draft(GROUP, 1, text="a"),
         "not modified": bot.edit_message_text("Same", chat_id=OWNER, message_id=sent.message_id),
         "file is too big": bot.get_file(api.file(bytes(21 << 20))["file_id"]),
     }.items():

@@ -7,6 +7,7 @@ from adapters.app.change import Change, delivery_id
 from adapters.app.notices.troubles import explained
 from domain import loop
 from domain.chat import Chat
+from domain.delivery import Delivery
 from domain.engine import ToolFinished
 from domain.event import Event, State
 from domain.message import Block, Button, File, Message, bold, button, code, markdown, message
@@ -63,7 +64,7 @@ def _answer(change: Change, session: Session, turn: Turn, chat: str, event: Turn
     )
     notify = change.app.terms.notify_on_finish
     answer = answer.but(files=tuple(files), silent=not notify)
-    if turn.previewed and not notify:
+    if not notify and change.load(Delivery, preview_key(turn.id)).parts:
         change.revise(preview_key(turn.id), answer, unseen=True)
         return
     if answer.blocks:

@@ -11,7 +11,7 @@ from tests.bench.commands.chat import at_rest, say
 from tests.bench.commands.measuring import blanks, four_times, used
 from tests.bench.installations import CURRENT, SPARE, withdraw_release
 from tests.bench.timing import round_trip
-from tests.rig import GROUP, Call, Fail, Hold, Shell
+from tests.rig import Call, Fail, Hold, Shell
 
 OPTIONS = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cold"}]
 
@@ -32,7 +32,7 @@ def fails(status):
     async def fail(stage, afterwards):
         since = len(stage.api.shown)
         stage.ask(failing := Fail(status))
-        await stage.api.wait(lambda shown: shown.buttons, since=since)
+        await stage.api.wait(lambda shown: shown.buttons and not shown.preview, since=since)
         failing.times = 0
 
     return fail
@@ -90,7 +90,7 @@ BUTTONS = {
     "tick": (question(several=True), stopped_afterwards, "Blue"),
     "rules_page": ("/permissions", "Next"),
     "revoke": ("/permissions", "Revoke"),
-    "stop_turn": (partial(busy, chat=GROUP), "Stop"),  # in a private chat, the draft has Telegram's own button
+    "stop_turn": (busy, "Stop"),
     "stop_session": (busy, "/agents", "Stop 1"),
     "stop_chore": (long_command, "Stop"),
     "steer": (busy, asks(), "Steer"),
