@@ -80,6 +80,14 @@ def delivery_of(db: Connection, chat: str, message_id: int) -> str | None:
     return str(row[0]) if row else None
 
 
+def has_sent(db: Connection, chat: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM sent WHERE chat = ? LIMIT 1", (chat,)).fetchone())
+
+
+def has_sent_to_a_group(db: Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM sent WHERE chat GLOB '-*' LIMIT 1").fetchone())
+
+
 def oldest(db: Connection) -> int | None:
     query = f"SELECT min(position) FROM outbox WHERE preview = 0 AND {OPEN}"
     position: int | None = db.execute(query).fetchone()[0]

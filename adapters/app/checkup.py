@@ -13,6 +13,7 @@ from adapters.app.config import ENGINES
 from adapters.app.home import home, service_runs
 from domain.machine import MACHINES, Machines
 from domain.values import Refused
+from projections import outbox
 
 Call = Callable[..., Awaitable[Any]]  # takes the config, a method of the Bot API, and its parameters
 LISTEN_SECONDS = 3
@@ -73,7 +74,16 @@ async def telegram(app: App, call: Call) -> list[Finding]:
         Finding("token", "ok", f"@{bot['username']}"),
         users if app.users else Finding("users", "fail", "Nobody may use the bot.", "Run `tapeline pair`."),
         await _updates(app, call, hook),
+        _groups(app, bot),
     ]
+
+
+def _groups(app: App, bot: dict[str, Any]) -> Finding:
+    if bot.get("can_read_all_group_messages"):
+        return Finding("groups", "ok", "Privacy mode is off, in the groups that the bot has joined since.")
+    detail = "Privacy mode is on: in a group where it is no admin, the bot gets only commands and replies."
+    fix = "Make it an admin there. Or use /setprivacy at @BotFather, then remove it from the group and add it again."
+    return Finding("groups", "warn" if outbox.has_sent_to_a_group(app.views) else "ok", detail, fix)
 
 
 async def _updates(app: App, call: Call, hook: dict[str, Any]) -> Finding:

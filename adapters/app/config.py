@@ -76,7 +76,7 @@ class TelegramConfig(Section):
     enabled: bool = True  # Off keeps the token, and leaves only the command line
     allowed_users: Users = ()  # Their ids. The first is the owner
     api_url: Address = "https://api.telegram.org"  # Or a Bot API server of your own
-    proxy: Proxy = Field(default="", repr=False)  # `http://HOST:PORT` or `socks5://HOST:PORT`
+    proxy: Proxy = Field(default="", repr=False)  # `http://HOST:PORT` or `socks5://HOST:PORT`. By default, the system's
     webhook_url: Address = ""  # With one, Telegram pushes updates and is not polled
     webhook_host: str = "127.0.0.1"  # Where your HTTPS proxy passes them
     webhook_port: Port = 8443  # And on which port

@@ -38,7 +38,7 @@ def _address(value: str) -> str:
     return value.rstrip("/")
 
 
-def _proxy(value: str) -> str:
+def proxy_address(value: str) -> str:
     scheme, _, rest = value.partition("://")
     if value and (scheme.lower() not in ("http", "socks4", "socks5", "socks5h") or not re.search(r":\d+/?$", rest)):
         raise ValueError("expected http://HOST:PORT or socks5://HOST:PORT, with USER:PASSWORD@ if it needs them")
@@ -86,7 +86,7 @@ Address = Annotated[str, AfterValidator(_address)]
 Path = Annotated[str, AfterValidator(_folder)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Port = Annotated[int, Field(ge=0, le=65535)]
-Proxy = Annotated[str, AfterValidator(_proxy)]
+Proxy = Annotated[str, AfterValidator(proxy_address)]
 WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
 Token = Annotated[str, AfterValidator(bot_token)]
 Users = Annotated[tuple[Annotated[int, Field(gt=0)], ...], Items]

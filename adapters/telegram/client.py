@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, cast
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import adapters.telegram.deferred  # noqa: F401
 
@@ -19,8 +21,9 @@ from aiogram.methods import TelegramMethod
 from aiogram.methods.base import Response, TelegramType
 from aiogram.types import BufferedInputFile
 
-from adapters.app.config import Config
-from adapters.app.logs import debug
+from adapters.app.config import Config, TelegramConfig
+from adapters.app.config_forms import proxy_address
+from adapters.app.logs import debug, logger
 from adapters.telegram.errors import Blocked, Doubtful, Flooded, Moved, Rejected, TelegramError, Unreachable
 from domain.message import File
 from domain.values import Refused
@@ -33,6 +36,7 @@ NOT_CONNECTED = (
     aiohttp_socks.ProxyConnectionError,
     aiohttp_socks.ProxyTimeoutError,
 )
+LOCAL = ("localhost", "127.0.0.1", "::1")
 SHUT_OUT = ("chat not found", "rights to send a message", "rights to send text", "chat_write_forbidden")
 UPLOAD_BYTES_PER_SECOND = 50_000  # the slowest line on which a file still gets through
 
@@ -48,7 +52,26 @@ def _method(name: str) -> type[TelegramMethod[Any]]:
     return Plain
 
 
+def proxy_for(settings: TelegramConfig) -> str | None:
+    """The config's, or else the one that other programs on this machine use."""
+    api, known = urlsplit(settings.api_url), getproxies()
+    found = known.get(api.scheme) or known.get("all")
+    if settings.proxy or not found or api.hostname in LOCAL or proxy_bypass(api.netloc):
+        return settings.proxy or None
+    try:
+        return proxy_address(found if "://" in found else f"http://{found}")
+    except ValueError as error:
+        logger().warning(f"Telegram is tried without the system's proxy: {error}. Set `proxy` under [telegram].")
+        return None
+
+
 class Session(AiohttpSession):
+    def __init__(self, **options: Any) -> None:
+        """It also trusts the system's authorities and SSL_CERT_FILE, where a proxy that inspects TLS has its own."""
+        super().__init__(**options)
+        if trust := self._connector_init.get("ssl"):  # through a proxy, aiogram uses only the system's
+            trust.load_default_certs()
+
     def build_form_data(self, bot: Bot, method: TelegramMethod[TelegramType]) -> Any:
         """JSON, unless there is a file: aiogram's form takes milliseconds for a text with many entities."""
         given = {name: value for name, value in (method.model_extra or {}).items() if value is not None}
@@ -69,7 +92,7 @@ class Client:
     def __init__(self, config: Config) -> None:
         self.settings, self._secrets = config.telegram, config.secrets()
         self._api = TelegramAPIServer.from_base(self.settings.api_url)
-        self._session = Session(api=self._api, proxy=self.settings.proxy or None, limit=0)
+        self._session = Session(api=self._api, proxy=proxy_for(self.settings), limit=0)
         self._bot = Bot(self.settings.token, self._session)
         self.bot_id = self._bot.id
 

@@ -2,9 +2,11 @@
 
 import json
 import mimetypes
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from adapters.telegram import rich
 
 Json = dict[str, Any]
 SPOKEN = {"voice": "audio/ogg", "audio": "audio/mpeg", "video_note": "video/mp4"}
@@ -33,7 +35,7 @@ class Incoming:
     source: Json  # the message, or what stands for it
     user: int  # for an anonymous admin, the group
     text: str = ""
-    media: Media | None = None
+    media: tuple[Media, ...] = ()  # only a rich message has more than one
     edited: bool = False
     tap: Json | None = None
 
@@ -47,8 +49,8 @@ class Incoming:
         return _text(self.source, MARKS | CODE_MARKS) if self.text == _text(self.source) else self.text
 
     @property
-    def content(self) -> tuple[str, str | None]:
-        return self.prose, self.media.identity if self.media else None
+    def content(self) -> tuple[str, ...]:
+        return self.prose, *(each.identity for each in self.media)
 
     def is_for_another(self, bot: str) -> bool:
         """In a group, words to a person are none of the agent's business unless they name the bot."""
@@ -119,25 +121,18 @@ def _text(source: Json, marks: Mapping[str, tuple[str, str]] = MARKS) -> str:
         hidden = [each["url"] for each in entities if each.get("type") == "text_link"]
         return f"{text}\n\n[Links: {' '.join(hidden)}]" if hidden else str(text)
     if "rich_message" in source:
-        return "\n".join(_strings(source["rich_message"]))
+        return rich.markdown(source["rich_message"])
     if "sticker" in source:
         return f"[A sticker] {source['sticker'].get('emoji', '')}"
     kind = next((each for each in DESCRIBED if each in source), None)
     return f"[A {kind}] {json.dumps(source[kind], ensure_ascii=False)}" if kind else ""
 
 
-def _strings(value: object) -> Iterator[str]:
-    match value:
-        case str():
-            yield value
-        case dict():
-            yield from _strings([item for key, item in value.items() if key != "type"])
-        case list():
-            for item in value:
-                yield from _strings(item)
+def _media(source: Json) -> tuple[Media, ...]:
+    return tuple(filter(None, map(_file, (source, *rich.media(source.get("rich_message", {}))))))
 
 
-def _media(source: Json) -> Media | None:
+def _file(source: Json) -> Media | None:
     for kind, usual in (SPOKEN | FILES).items():
         if file := source.get(kind):
             file = file[-1] if kind == "photo" else file  # the largest size

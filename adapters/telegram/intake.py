@@ -7,11 +7,12 @@ import time
 from contextlib import suppress
 
 from adapters.app.app import App
-from adapters.app.change import Change, delivery_id
+from adapters.app.change import Change
 from adapters.app.health import CONFLICT
 from adapters.app.mcp import adding
 from adapters.app.projects import CREDENTIALS
 from adapters.app.secrets import MASK
+from adapters.telegram import groups, rich
 from adapters.telegram.address import chat_of
 from adapters.telegram.client import Client, Json
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
@@ -20,19 +21,19 @@ from adapters.telegram.incoming import full_name, parse
 from domain import access, update
 from domain.access import ACCESS, Access
 from domain.chat import Chat
-from domain.delivery import Delivery
-from domain.message import message
 from domain.update import Update, UpdateReceived
+from projections import outbox
 
-KINDS = ["message", "edited_message", "callback_query"]
+KINDS = ["message", "edited_message", "callback_query", "my_chat_member"]
+MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, RecursionError)
 POLL_SECONDS = 25
 CONFLICT_SECONDS = 120
 PAIRING = re.compile(r"\s*/start(?:@\w+)?\s+([\w-]{1,64})\s*", re.IGNORECASE)
 CLONING = re.compile(r"\s*/clone\b", re.IGNORECASE)
-ANONYMOUS = (
-    "This message came from an anonymous admin, so Tapeline cannot tell who sent it, and did nothing. "
-    "Turn off “Remain anonymous”, or add {} to anonymous_admin_groups under [telegram] to trust all of them."
-)
+
+
+def _rewritten(source: Json, text: str) -> Json:
+    return source | {"text": text, "entities": [], "link_preview_options": {}, "rich_message": {}}
 
 
 def _without_servers(part: Json) -> Json:
@@ -41,6 +42,8 @@ def _without_servers(part: Json) -> Json:
     for name in ("text", "caption"):
         if adding.may_hold_secrets(text := str(part.get(name, ""))) and not text.startswith(f"/mcp {adding.REFUSED} "):
             kept |= {name: f"/mcp {MASK}", "entities": [], "caption_entities": [], "link_preview_options": {}}
+    if part.get("rich_message") and adding.may_hold_secrets(rich.markdown(part["rich_message"])):
+        kept = _rewritten(kept, f"/mcp {MASK}")
     if kept.get("reply_to_message", {}).get("text") == f"/mcp {MASK}":
         kept.pop("quote", None)
     return kept
@@ -87,24 +90,26 @@ class Intake:
     async def take(self, updates: list[Json]) -> None:
         outsiders = await self._app.commit(lambda change: [raw for raw in updates if not self._admit(change, raw)])
         for raw in outsiders:
-            with suppress(TelegramError, KeyError, TypeError):
-                await self._explain_anonymity(raw["message"])
+            with suppress(TelegramError, *MALFORMED):
+                await groups.explain(self._app, self._client, raw)
 
     def _admit(self, change: Change, raw: Json) -> bool:
         try:
             incoming = parse(raw)
             chat = chat_of(change.load(Access, ACCESS), incoming.source)
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError, RecursionError):
-            return False  # of no kind that was asked for, and it must not hold up the others
+        except MALFORMED:
+            return False  # no message and no tap, and it must not hold up the others
         source, settings = incoming.source, self._client.settings
         change.actor, group = f"telegram:{incoming.user}", source["chat"]["id"]
         if group == incoming.user and (code := PAIRING.fullmatch(incoming.text)):
             change.do(access.pair, Access(ACCESS), code[1], incoming.user, full_name(source["from"]), time.time())
         trusted = incoming.user == group and group in settings.anonymous_admin_groups
+        old, new = source.get("migrate_from_chat_id", group), source.get("migrate_to_chat_id", group)
+        # Telegram reports an upgrade in the name of the group, or of any admin.
+        trusted |= old != new and outbox.has_sent(self._app.views, str(old))
         if not trusted and incoming.user not in change.load(Access, ACCESS).users(settings.allowed_users):
             return False
-        if "migrate_to_chat_id" in source or "migrate_from_chat_id" in source:
-            old, new = source.get("migrate_from_chat_id", group), source.get("migrate_to_chat_id", group)
+        if old != new:
             change.do(access.move, Access(ACCESS), old, new)
         elif not incoming.empty and not incoming.is_for_another(change.load(Access, ACCESS).bot):
             key = f"{self._client.bot_id}:{raw['update_id']}"
@@ -115,26 +120,10 @@ class Intake:
                 and not change.load(Update, key).received
             ):
                 line = adding.taken(self._app, incoming.text, change.load(Access, ACCESS).bot)
-                raw = {
-                    name: each | {"text": line, "entities": [], "link_preview_options": {}} if each is source else each
-                    for name, each in raw.items()
-                }
+                raw = {name: _rewritten(each, line) if each is source else each for name, each in raw.items()}
             text = json.dumps(_without_servers(raw), ensure_ascii=False)
             if CLONING.match(incoming.text) or getattr(change.load(Chat, chat).awaited, "command", "") == "/clone":
                 text = CREDENTIALS.sub(f"{MASK}@", text)
             received = UpdateReceived(chat=chat, raw=text)
             change.do(update.receive, Update(key), received)
         return True
-
-    async def _explain_anonymity(self, source: Json) -> None:
-        """Once a day, and only in a group that an allowed user runs."""
-        group = source["chat"]["id"]
-        key = delivery_id("anonymous", str(group), time.strftime("%F"))
-        if source["sender_chat"]["id"] != group or self._app.load(Delivery, key).queued:
-            return
-        for user in self._app.users:
-            member = await self._client.call("getChatMember", chat_id=group, user_id=user)
-            if member["status"] in ("creator", "administrator"):
-                chat = chat_of(self._app.load(Access, ACCESS), source)
-                await self._app.commit(lambda change: change.say(chat, message(ANONYMOUS.format(group)), key=key))  # noqa: B023
-                return

@@ -52,14 +52,15 @@ class Composer:
 
     async def _content(self, message: Incoming, *, alone: bool) -> str:
         """One file that cannot be had does not cost the person the others."""
-        try:
-            spoken = await self._media(message.media) if message.media else ""
-        except Refused as refusal:
-            if alone:
-                raise
-            self.left_out.append(str(refusal))
-            spoken = ""
-        return "\n\n".join(filter(None, (message.prose, spoken)))
+        spoken = []
+        for media in message.media:
+            try:
+                spoken.append(await self._media(media))
+            except Refused as refusal:
+                if alone and len(message.media) == 1:
+                    raise
+                self.left_out.append(str(refusal))
+        return "\n\n".join(filter(None, (message.prose, *spoken)))
 
     async def _media(self, media: Media) -> str:
         file = File(name=safe_name(media.name), data=await self._download(media), mime=media.mime)

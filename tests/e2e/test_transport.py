@@ -61,8 +61,11 @@ async def socks_greeting(reader, writer):
     writer.write(b"\5\0\0\1" + bytes(6))
 
 
-@pytest.mark.parametrize(("scheme", "greeting"), [("http", http_greeting), ("SOCKS5H", socks_greeting)])
-async def test_calls_and_files_go_through_the_proxy(stage, scheme, greeting):
+@pytest.mark.parametrize(
+    ("scheme", "greeting", "variable"),
+    [("http", http_greeting, None), ("SOCKS5H", socks_greeting, None), ("http", http_greeting, "http_proxy")],
+)
+async def test_calls_and_files_go_through_the_proxy(stage, scheme, greeting, variable):
     api_port = int(stage.api.url.rpartition(":")[2])
 
     async def pour(reader, writer):
@@ -79,6 +82,9 @@ async def test_calls_and_files_go_through_the_proxy(stage, scheme, greeting):
         address = f"{scheme}://pat:proxy-password@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
         # Nothing listens on that port, so only the proxy leads to the simulator.
         stage.config["telegram"] |= {"proxy": address, "api_url": f"http://localhost:{free_port()}"}
+        if variable:  # which does not hold for `localhost`
+            stage.env |= {variable: stage.config["telegram"].pop("proxy"), "no_proxy": "127.0.0.1"}
+            stage.config["telegram"]["api_url"] = f"http://127.0.0.2:{free_port()}"
         await stage.start()
         script = stage.ask(Say("THROUGH"), **stage.api.document("a.txt", b"the content"))
         await stage.answer("THROUGH")

@@ -14,7 +14,7 @@ Steps: Say(text, seconds, thinking), Hold(text, first) with .reached and .releas
     Write(path, text), Edit(path, old, new), Call(name, input), Parallel(*steps), Fail(status, message, headers, times).
 stage.model: script(*steps, cue=None) for a prompt of your own, unprompted(*steps), requests, headers.
 stage.api, doing: say(text, chat=, thread=, user=, anonymous=), reply(to, text, quote=), edit, forward, album, tap,
-    push, redeliver; say("Caption", **api.photo(data)), and so document, voice, audio, video_note.
+    add_bot, push, redeliver; say("Caption", **api.photo(data)), and so document, voice, audio, video_note.
 Seeing: shown, previews, messages (the lasting ones), live (the previews there now), deleted,
     transcript(), actions, menu, topics, calls, called(method), refusals,
     confirmed, pending, webhook; await wait(text or predicate, since=), until(condition), callback_answer(tap's id).

@@ -195,6 +195,13 @@ class Chats:
         self.push(callback_query=query | {"message": message_json(shown), "data": button["callback_data"]})
         return query["id"]
 
+    def add_bot(self, chat=GROUP, *, user=OWNER, status="member"):
+        members = {
+            "old_chat_member": {"user": BOT, "status": "left"},
+            "new_chat_member": {"user": BOT, "status": status},
+        }
+        self.push(my_chat_member={"chat": chat_json(chat), "from": user_json(user), "date": int(time.time())} | members)
+
     # What a person attaches: `api.say("What is this?", **api.photo(data))`.
 
     def file(self, data, **fields):

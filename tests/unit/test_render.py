@@ -52,6 +52,9 @@ def checked(blocks, limit=4096):
         "snake_case_name, _private and _config_.py",
         "2 * 3 * 4, 2*3*4 and x**2 + y**2",
         "f(*args, **kwargs) and g(*args, **kwargs)",
+        "Use *args and **kwargs, then *.py*",
+        "Read *ptr, then src/* and test_*",
+        "Pass **kwargs on to src/**",
         "f(**a), g(x,**b) and x**y",
         "src/**/*.ts and lib/**/*.js, *.py or test_*",
         'SELECT a.*, b.*, COUNT(*), COUNT(*) and "*" or "*"',
@@ -68,7 +71,8 @@ def checked(blocks, limit=4096):
     ],
 )
 def test_text_that_only_looks_like_markup_arrives_as_written(text):
-    assert shown(text) == (text, [])
+    arrived, styles = shown(text)
+    assert arrived == text and {kind for kind, _ in styles} <= {"code"}
 
 
 @pytest.mark.parametrize(
@@ -89,9 +93,18 @@ def test_text_that_only_looks_like_markup_arrives_as_written(text):
         ("a\r\n\r\n---\r\nb", "a\n\n———\nb", []),
         ("1. Run:\n   ```sh\n   a\n     *b*\n   ```\n2. c", "1. Run:\na\n  *b*\n2. c", [("pre", "a\n  *b*")]),
         ("````\n```\na\n```\n````", "```\na\n```", [("pre", "```\na\n```")]),
-        ("```py title=a.py\nopen", "py title=a.py\nopen", [("pre", "open")]),
+        ("```py title=a.py\nopen", "py title=a.py\nopen", [("code", "a.py"), ("pre", "open")]),
         ("a\n\n    *b*\n\n    c\nd", "a\n\n*b*\n\nc\nd", [("pre", "*b*\n\nc")]),
-        ("[a](src/a.py) [b](file:///b) [c.py](c.py)", "a (src/a.py) b (file:///b) c.py", []),
+        (
+            "[a](src/a.py) [b](file:///b) [c.py](c.py)",
+            "a (src/a.py) b (file:///b) c.py",
+            [("code", "src/a.py"), ("code", "c.py")],
+        ),
+        (
+            "**See main.py now** and *setup.sh*",
+            "See main.py now and setup.sh",
+            [("bold", "See "), ("code", "main.py"), ("bold", " now"), ("code", "setup.sh")],
+        ),
         ("[a](http://localhost:3000) [b](tg://user?id=1)", "a (http://localhost:3000) b (tg://user?id=1)", []),
         ('[`a`](https://example.org "Title")', 'a "Title"', [("text_link", "a")]),
         ("![a](https://example.org/a.png)", "a", [("text_link", "a")]),
@@ -100,6 +113,29 @@ def test_text_that_only_looks_like_markup_arrives_as_written(text):
 )
 def test_markdown_becomes_entities(source, text, styles):
     assert shown(source) == (text, styles)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("main.py", "README.md", "setup.sh", "main.c", "archive.tar.gz", "__init__.py", "résumé.md", ".env", "*.py*"),
+        *("/tmp", "/undo", "/etc/hosts", "~/code/", "./run", "../a", "$HOME/bin", "src/**/*.ts", "src/lib.rs:12:5"),
+        *("app/(shop)/[id]/page.tsx", "@types/node/fs.d.ts", r"C:\Users\me\a.txt", "docker-compose.yml"),
+    ],
+)
+@pytest.mark.parametrize("sentence", ["{}", "See {}.", "It ({}), too", "- “{}”: yes", "见{}文件"])
+def test_a_file_name_or_a_path_is_shown_as_code_and_whole(path, sentence):
+    assert shown(sentence.format(path))[1] == [("code", path)]
+
+
+def test_prose_and_addresses_are_no_paths():
+    prose = "e.g. and/or 3.14, v1.2.3, 12/31/2026, $5/month, U.S., Ph.D, wait...what, a / b, 5 p.m. </div>"
+    assert shown(f"{prose} example.com github.com/a/b.py https://a.sh/b.py pat@example.pl")[1] == []
+
+
+def test_tapelines_own_words_show_paths_as_code_and_keep_their_commands():
+    [part] = checked([Block(text="New session in /tmp. See answer.md, or send /undo or /cron@a_bot.")])
+    assert styled(part) == [("code", "/tmp"), ("code", "answer.md")]
 
 
 def test_a_link_keeps_its_address():

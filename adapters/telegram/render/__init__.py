@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from adapters.telegram.render.markdown import code_block, markdown_runs
+from adapters.telegram.render.paths import paths_as_code
 from adapters.telegram.render.runs import BOLD, FOLDED, ITALIC, Run
 from adapters.telegram.render.split import Part, split
 from domain.message import Block
@@ -24,7 +25,7 @@ def render(blocks: Sequence[Block], limit: int = 4096) -> list[Part]:
 def _runs(block: Block) -> list[Run]:
     text = block.text.strip("\r\n")
     if block.style == "markdown":
-        return markdown_runs(text)
+        return paths_as_code(markdown_runs(text))
     if block.style == "code":
         return [code_block(text, block.language)]
-    return [Run(text, LITERAL_MARKS[block.style])]
+    return paths_as_code([Run(text, LITERAL_MARKS[block.style])], commands=block.style != "folded")

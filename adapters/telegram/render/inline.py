@@ -19,7 +19,7 @@ TOKEN = re.compile(
     r"""(?=[\\`*_~!\[]) (?:
         (?P<escape> \\[\\`*_~\#|\[\]] )
       | (?P<ticks> `+ )
-      | (?P<name> (?<!\w) __\w++ (?<=__) )
+      | (?P<name> (?<!\w) __\w++ (?<=__) | (?<!\*) \*args (?![\w*]) | (?<!\*) \*\*kwargs (?![\w*]) )
       | (?P<marks> \*+ | _+ | ~+ )
       | (?P<link> !? \[ (?P<label> (?: [^\[\]] | \[ [^\[\]]*+ \] )*+ ) \]
             \( (?: <(?P<spaced> [^<>\n]++ )> | (?P<target> (?: [^\s()] | \( [^\s()]*+ \) )++ ) )
@@ -34,6 +34,7 @@ WEB_ADDRESS = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 PATH_OR_PATTERN = re.compile(r"[A-Za-z]:\\|\\[\\.]?[^\W_]")
+GLOB = re.compile(r"^\*\.|/\*|(?<![*_])/$|^[^\W_]\w*_$")  # what stands before a star that belongs to a pattern
 LOOK_AROUND = 100
 
 
@@ -80,6 +81,8 @@ def _scan(text: str, links: bool) -> Iterator[Run]:
         elif token["ticks"] and (found := bisect_left(closers := ticks[end - start], end)) < len(closers):
             code, end = text[end : closers[found]], closers[found] + end - start
             yield Run(code[1:-1] if code[0] == code[-1] == " " and code.strip() else code, (CODE,))
+        elif token[0] == "*" and not before.isspace() and GLOB.search(_word_before(text, start)):
+            yield Run("*")
         elif token["marks"]:
             yield from _delimiters(token[0], before, after)
         elif token["link"]:
@@ -95,6 +98,10 @@ def _in_path(text: str, position: int) -> bool:
     left = (text[max(0, position - LOOK_AROUND) : position] + "\\").rsplit(maxsplit=1)[-1]
     right = text[position : position + LOOK_AROUND].split(maxsplit=1)[0]
     return PATH_OR_PATTERN.search(left + right[1:]) is not None
+
+
+def _word_before(text: str, position: int) -> str:
+    return text[max(0, position - LOOK_AROUND) : position].rsplit(maxsplit=1)[-1]
 
 
 def _is_latin(character: str) -> bool:
