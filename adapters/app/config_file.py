@@ -65,6 +65,8 @@ def save(home: Path, section: str, key: str, value: object) -> None:
             table.pop(spelled, None)
         if value is not None:
             table[spelled] = value
+    if section and not table:  # an empty section may not be written out, which the check below takes for a change
+        del document[heading]
     # A new heading among dotted keys would take the lines below it for its own.
     if tomllib.loads(text := tomlkit.dumps(document)) != document.unwrap():
         raise Refused(f"{path} was left as it is. Move its {heading}.… lines to the end, under [{heading}].")

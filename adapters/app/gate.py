@@ -59,6 +59,7 @@ def ground(app: App, session: Session, granted: Sequence[policy.Rule]) -> policy
         mode=sessions.mode_of(app, session),
         rules=[*standing, *granted],
         disk=RealDisk(),
+        planning=session.tuning.agent == "plan",
     )
 
 

@@ -36,6 +36,7 @@ def split(words: Sequence[str], allowed: str) -> Arguments:
     while rest:
         text = rest.pop()
         if text == "--":
+            found.late = found.late if found.operands else rest[::-1][1:]
             found.operands += reversed(rest)
             break
         if not text.startswith("-") or text == "-":

@@ -30,6 +30,7 @@ class Ground:
     mode: Mode
     rules: Sequence[Rule]
     disk: Disk
+    planning: bool = False  # the person asked for a plan, so whatever may change something asks
 
 
 class Unclear(Exception):

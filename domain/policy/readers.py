@@ -39,11 +39,11 @@ _OF_FILES = {
 }
 _OF_FOLDERS = {
     "ls": "-1aAcCdFGghilmnoprRsStux --all --almost-all --color --group-directories-first --human-readable",
-    "tree": "-adfFhiCs -LIP= --dirsfirst --noreport --gitignore",
     "du": "-achkms -d= --max-depth=",
 }
 _OF_NOTHING = {"pwd": "-LP", "true": "", "false": "", "which": "-a", "basename": "", "dirname": "", "tr": "-cds"}
 _OF_NOTHING |= {"whoami": "", "uname": "-amnrsv"}
+_TREE = "-adfFhiCs -LIP= --dirsfirst --noreport --gitignore"
 _MATCHING = (
     "-acFHhilnoqsvwx -ABCem= --after-context= --before-context= --regexp= --max-count= --color --count --fixed-strings"
     " --ignore-case --line-number --files-with-matches --files-without-match --only-matching --invert-match --quiet"
@@ -147,8 +147,17 @@ def _find(words: Sequence[str]) -> Reading:
     return Reading(words[:count] or ["."])
 
 
+def _tree(words: Sequence[str]) -> Reading:
+    # It takes a value from the next word, and reads on in this one: `-Lo 1 FILE` writes.
+    if any(re.match(r"-[a-zA-Z]*(L\d*\D|[IP].)", each) for each in words):
+        raise Unclear
+    return Reading(split(words, _TREE).operands or ["."])
+
+
 def _grep(words: Sequence[str]) -> Reading:
     given = split(words, _GREP)
+    if "" in given.values("--context"):  # GNU grep takes the next word for its value, and BSD grep for the pattern
+        raise Unclear
     files = given.operands[0 if given.has("-e", "--regexp") else 1 :]
     if given.operands and given.has("-e", "--regexp"):
         files += given.late
@@ -165,6 +174,7 @@ def _rg(words: Sequence[str]) -> Reading:
     if given.has("--files"):
         return Reading(files or ["."])
     globs = given.values("-g", "--glob", "--iglob")
+    globs += tuple(each[1:] for each in given.values("-g") if each.startswith("="))  # it reads -g=x as -g x
     reach = Reach(
         hidden=given.has("-u", "-.", "--hidden", "-t", "--type"),  # a type brings its hidden files with it
         ignored=given.has("-u", "--no-ignore", "--no-ignore-vcs"),
@@ -179,8 +189,11 @@ def _git(words: Sequence[str]) -> Reading:
             return Reading(["."])
     if not words or words[0] not in _GIT:
         raise Unclear
-    paths = ["."]
-    for operand in split(words[1:], _GIT[words[0]]).operands:
+    paths, given = ["."], split(words[1:], _GIT[words[0]])
+    # git reads its arguments in several passes, and the first takes such a value for a flag.
+    if any(value.startswith("-") and value in words for _, value in given.flags):
+        raise Unclear
+    for operand in given.operands:
         if not operand.startswith((":!", ":^", ":(exclude)")):
             if operand.startswith(":"):
                 raise Unclear
@@ -194,6 +207,7 @@ _SPECIAL = {
     "command": _command,
     "sed": _sed,
     "find": _find,
+    "tree": _tree,
     "grep": _grep,
     "egrep": _grep,
     "rg": _rg,

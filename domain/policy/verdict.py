@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
 from domain.action import Action
 from domain.policy import files, purposes
@@ -12,6 +13,7 @@ from domain.policy.sweep import Reach
 
 MAX_PATHS = 1000
 MAX_RULES = 20  # more than a card can show
+READING_RULES = ("read", "search", "reads")
 
 
 def judge(action: Action, ground: Ground) -> str | None:
@@ -22,6 +24,8 @@ def judge(action: Action, ground: Ground) -> str | None:
         return "the agent's own state"
     if action.kind == "mcp" and action.tool in purposes.OWN_UNASKED:
         return "Tapeline's own tool"
+    if _held_by_plan(action, ground):
+        ground = _for_reading(ground)
     if ground.mode == "auto":
         return "mode auto"
     found = _examine(action, ground)
@@ -30,10 +34,21 @@ def judge(action: Action, ground: Ground) -> str | None:
 
 def proposed(action: Action, ground: Ground) -> tuple[Rule, ...]:
     """The rules that Always would add. There are none for a call that does not say what it touches, or past a limit."""
+    if held := _held_by_plan(action, ground):
+        ground = _for_reading(ground)
     if action.kind in ("question", "plan", "internal") or ground.mode == "auto":
         return ()
     rules = tuple(_examine(action, ground).lacking)
-    return rules if len(rules) <= MAX_RULES else ()
+    useless = held and any(rule.covers not in READING_RULES for rule in rules)
+    return () if useless or len(rules) > MAX_RULES else rules
+
+
+def _held_by_plan(action: Action, ground: Ground) -> bool:
+    return ground.planning and action.kind not in ("read", "search", "web") and action.tool != purposes.OWN_FETCH
+
+
+def _for_reading(ground: Ground) -> Ground:
+    return replace(ground, mode="ask", rules=[rule for rule in ground.rules if rule.covers in READING_RULES])
 
 
 def _examine(action: Action, ground: Ground) -> Findings:
