@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 import httpx
+from w3lib.encoding import html_to_unicode
 
 from adapters.app.ports import Page
 from adapters.app.scripts import run_script
@@ -121,15 +122,20 @@ async def _page(response: httpx.Response, private: bool) -> Page:
 
 
 async def _words(body: bytes, response: httpx.Response) -> str:
-    decoded = body.decode(response.encoding or "utf-8", "replace")
+    decoded = await asyncio.to_thread(_decoded, body, response.headers.get("content-type"))
     kind = response.headers.get("content-type", "text/html").partition(";")[0].lower()
     if "html" in kind:
         # In a process, because deep nesting keeps the parser busy past any deadline, and a thread cannot be ended.
-        source, charset = (decoded.encode(), "utf-8") if response.charset_encoding else (body, "own")
-        status, words, _ = await run_script(Path(text.__file__), charset, feed=source)
+        status, words, _ = await run_script(Path(text.__file__), feed=decoded.encode())
         if status:
             raise Refused("its HTML could not be read")
         return words
     if "\0" in decoded or kind == "application/pdf":
         raise Refused(f"it is {kind}, not text")
     return await asyncio.to_thread(text.lines_of, decoded.splitlines())
+
+
+def _decoded(body: bytes, content_type: str | None) -> str:
+    """As a browser would. Bytes that fit no letter are spelled out, so that a change among them still shows."""
+    encoding, decoded = html_to_unicode(content_type, body)
+    return body.decode(encoding, "backslashreplace") if "\ufffd" in decoded else decoded

@@ -21,8 +21,8 @@ def lines_of(blocks: list[str]) -> str:
     return "\n".join(PAUSE.sub("\n", line) if len(line) > LONG_LINE else line for line in lines)
 
 
-def of_html(source: str | bytes) -> str:
-    page = LexborHTMLParser(source, encoding=isinstance(source, bytes))
+def of_html(source: str) -> str:
+    page = LexborHTMLParser(source)
     page.strip_tags(UNSEEN)
     for node in page.css(BLOCKS):
         node.insert_before(BREAK)
@@ -33,5 +33,4 @@ def of_html(source: str | bytes) -> str:
 
 
 if __name__ == "__main__":
-    given = sys.stdin.buffer.read()
-    sys.stdout.buffer.write(of_html(given.decode() if sys.argv[1] == "utf-8" else given).encode(errors="replace"))
+    sys.stdout.buffer.write(of_html(sys.stdin.buffer.read().decode()).encode(errors="replace"))

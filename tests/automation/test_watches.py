@@ -170,3 +170,31 @@ def test_a_change_anywhere_in_a_long_page_is_in_its_difference():
 async def test_a_name_is_never_taken_for_the_intervals_unit(stage, site):
     assert "“H&M”" in (made := (await stage.cli("watch", "add", site.url, "30 H&M: sale")).out) and "every 30m" in made
     assert "may be the interval" in (await stage.cli("watch", "add", site.url, "30 Day pass: price")).err
+
+
+FEED = '<?xml version="1.0" encoding="windows-1251"?><rss><title>{}</title></rss>'
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "encoding", "readable"),
+    [
+        ("application/rss+xml", FEED, "cp1251", True),
+        ("text/html", '<meta charset="koi8-r"><p>{}', "koi8-r", True),
+        ("text/html", "<p>{}", "utf-8", True),
+        ("text/plain", "{}", "utf-16", True),
+        ("application/json", '["{}"]', "utf-8", True),
+        ("text/html; charset=utf-8", "<p>Price: {}", "cp1251", False),
+    ],
+)
+async def test_a_changed_word_is_never_lost_in_decoding(kind, form, encoding, readable):
+    words = ["дорого", "дешево"]
+
+    async def serve(request):
+        return web.Response(
+            body=form.format(words[int(request.query["n"])]).encode(encoding), headers={"content-type": kind}
+        )
+
+    (app := web.Application()).router.add_get("/", serve)
+    async with TestServer(app) as server:
+        first, second = [(await Fetcher().fetch(f"{server.make_url('/')}?n={n}", private=True)).text for n in (0, 1)]
+    assert first != second and (words[0] in first and words[1] in second) == readable
