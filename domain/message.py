@@ -1,6 +1,10 @@
 """What Tapeline says in a chat, apart from how Telegram wants it."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
+
+from pydantic import ConfigDict, Field, InstanceOf, field_serializer
 
 from domain.values import Value
 
@@ -22,10 +26,39 @@ class Button(Value):
     command: str
 
 
+@dataclass(frozen=True)
+class StoredBytes:
+    """A large file's bytes, which stay in the log until they are used."""
+
+    size: int
+    read: Callable[[], bytes]
+
+
 class File(Value):
+    """Its bytes are stored and sent as they are, unless Tapeline made it `of_text`."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
     name: str
-    data: bytes
+    content: bytes | InstanceOf[StoredBytes] = Field(alias="data")
     mime: str = "application/octet-stream"
+    is_text: bool | None = None  # the log then masks it like any text
+
+    @classmethod
+    def of_text(cls, name: str, text: str, mime: str = "text/plain") -> "File":
+        return cls(name=name, data=text.encode(errors="replace"), mime=mime, is_text=True)
+
+    @property
+    def data(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.read()
+
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.size
+
+    @field_serializer("content")
+    def _dumped(self, _: object) -> bytes:
+        return self.data
 
 
 class Topic(Value):
@@ -66,7 +99,7 @@ def output(text: str, name: str, language: str = "", title: str = "") -> Message
     """A program's output or a file's text: as it is if it is short, or else its start and a file."""
     if len(text) <= LONGEST_OUTPUT:
         return message(title, code(text, language))
-    whole = File(name=name, data=text.encode(errors="replace"), mime="text/plain")
+    whole = File.of_text(name, text)
     return message(title, code(text[:1000], language), f"This is only the start. See {name} for all.", files=(whole,))
 
 

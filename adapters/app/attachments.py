@@ -7,8 +7,10 @@ from pathlib import Path
 
 from adapters.app.engine_port import Ask
 from adapters.app.ports import is_storage_fault
+from adapters.app.secrets import Secrets
 from domain.message import File
 from domain.turn import Prompt
+from domain.values import Refused
 
 UPLOADS = ".tapeline-uploads"
 INLINE_BYTES = 500 * 1024
@@ -38,9 +40,9 @@ def order(folder: str, turn: str, prompt: Prompt, steer: bool) -> Ask:
             if is_storage_fault(error):
                 raise
             paragraphs.append(f"[The person sent the file {path.name}. Tell them that it could not be saved: {error}]")
-        if file.mime in IMAGE_TYPES and len(file.data) <= IMAGE_BYTES:
+        if file.mime in IMAGE_TYPES and file.size <= IMAGE_BYTES:
             images.append(file)
-        elif text := text_of(file.data):
+        elif file.size <= INLINE_BYTES and (text := text_of(file.data)):
             paragraphs[-1] += f"\n<file>\n{text}\n</file>"
     return Ask(turn, "\n\n".join(filter(None, paragraphs)), tuple(images), steer)
 
@@ -51,7 +53,7 @@ def _keep(file: File, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.path.lexists(ignore := path.parent.parent / ".gitignore"):
         ignore.write_text("*\n")
-    if not path.exists() or path.stat().st_size != len(file.data):
+    if not path.exists() or path.stat().st_size != file.size:
         path.write_bytes(file.data)
 
 
@@ -89,3 +91,20 @@ def read(path: Path) -> File:
     return File(
         name=path.name, data=path.read_bytes(), mime=mimetypes.guess_type(path)[0] or "application/octet-stream"
     )
+
+
+def check_outgoing(file: File, secrets: Secrets) -> File:
+    """Masking would break a file, so one with a secret is refused."""
+    if secrets.any_in(file.data):
+        raise ValueError("it holds a key or a token, and a file is sent unchanged or not at all. Use a copy without it")
+    return file
+
+
+def check_incoming(file: File, secrets: Secrets) -> File:
+    """A person may give the agent a key in a file, but Tapeline's own stay out of the log."""
+    if secrets.known_in(file.data):
+        raise Refused(
+            f"{file.name} was not taken: it holds a secret of Tapeline's config or environment, and a file is stored "
+            "unchanged or not at all. Send a copy without it, and delete your message."
+        )
+    return file

@@ -1,5 +1,6 @@
 """The settings. docs/configuration.md is made from their defaults and comments."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -39,6 +40,11 @@ SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS|_PAT$", re.IGNORECASE)
 CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
 SETTING_NAME = re.compile("[_-](ID|TYPE|GRANT|MODE|METHOD|NAME|USER|USERNAME|REALM|SCOPE|PROVIDER)$", re.IGNORECASE)
+INHERITED_NAME = re.compile(
+    "(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE)_?KEY)(_|$)|_(KEY|PAT|PASS|PWD|AUTH)$",
+    re.IGNORECASE,
+)
+PLACE_NAME = re.compile("_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|COMMAND|CMD|HELPER|TTL|MS|EXPIRATION)$", re.IGNORECASE)
 WORDS = re.compile("[a-z]+([_-][a-z]+)+")
 LOGIN = re.compile(r"://([^\s/:]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
 SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
@@ -63,6 +69,13 @@ def _passwords(*texts: str) -> Iterator[str]:
         reads_as_name = len(password) < PIECE or WORDS.fullmatch(password)
         is_name = reads_as_name and password in re.split("[:/]", f"{user}/{rest}")
         yield from [f":{password}@"] if is_name else [password, unquote(password)]
+
+
+def _inherited() -> list[str]:
+    """The secrets of this process's environment, which engines and commands get too."""
+    named = [(name, value) for name, value in os.environ.items() if not PLACE_NAME.search(name)]
+    keys = _credentials(((name, value) for name, value in named if not SETTING_NAME.search(name)), INHERITED_NAME)
+    return [*keys, *_passwords(*os.environ.values())]
 
 
 class Section(BaseModel):
@@ -243,7 +256,7 @@ class Config(Section):
 
     @cached_property
     def _secrets(self) -> Secrets:
-        return Secrets()
+        return Secrets(_inherited())
 
     def secrets(self) -> Secrets:
         """Always the same object, so that a credential that is added later is masked everywhere."""

@@ -76,7 +76,7 @@ def file_to_send(app: App, session: Session, named: str) -> File:
         path = Path(session.folder, Path(named).expanduser())
         if not _only_reads(app, session, Action(kind="read", paths=(str(path),))):
             raise ValueError("it lies outside the session's folder, or may hold secrets")
-        return attachments.read(path)
+        return attachments.check_outgoing(attachments.read(path), app.secrets)
     except (ValueError, OSError, RuntimeError) as error:
         raise Refused(f"{named[:200]} was not sent: {error}.") from None
 

@@ -6,7 +6,7 @@ from adapters.app.automation import reporting
 from adapters.app.change import Reaction
 from adapters.app.desk import notices as terminals
 from adapters.app.mcp import permits
-from adapters.app.notices import answers, cards, queue, rewinds, troubles
+from adapters.app.notices import answers, cards, masking, queue, rewinds, troubles
 
 REACTIONS: tuple[Reaction, ...] = (
     erasure.react,
@@ -16,6 +16,7 @@ REACTIONS: tuple[Reaction, ...] = (
     cards.react,
     terminals.react,
     queue.react,
+    masking.react,
     machines.react,
     troubles.react,
     answers.react,

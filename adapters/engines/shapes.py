@@ -23,11 +23,31 @@ def trouble_in(text: str) -> Trouble | None:
     return next((trouble for trouble, sign in SIGNS.items() if re.search(sign, text, re.IGNORECASE)), None)
 
 
-def server_entry(server: Server) -> Json:
-    """As Claude Code and Pi take an MCP server."""
+def server_entry(server: Server, value: Callable[[str], str], word: Callable[[str], str] = str) -> Json:
+    """As Claude Code and Pi take an MCP server.
+
+    `value` keeps the engine from expanding a variable's or a header's value, and `word` an address or a command.
+    """
     if server.url:
-        return {"type": "http", "url": server.url, "headers": dict(server.headers)}
-    return {"command": server.command[0], "args": server.command[1:], "env": dict(server.env)}
+        return {
+            "type": "http",
+            "url": word(server.url),
+            "headers": {name: value(text) for name, text in server.headers},
+        }
+    program, *arguments = map(word, server.command)
+    return {"command": program, "args": arguments, "env": {name: value(text) for name, text in server.env}}
+
+
+def claude_server(server: Server) -> Json:
+    def literal(text: str) -> str:
+        return text.replace("${", "${TAPELINE_UNSET:-$}{")  # it has no escape, but takes a default as it is
+
+    return server_entry(server, literal, literal)
+
+
+def pi_server(server: Server) -> Json:
+    """Pi runs a value that starts with `!`, and expands `$NAME`."""
+    return server_entry(server, lambda text: re.sub(r"\$|^!", r"$\g<0>", text))
 
 
 def server_state(state: str, error: str | None) -> str:

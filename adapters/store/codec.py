@@ -1,6 +1,5 @@
 """Events as rows, and back. docs/architecture.md describes the format."""
 
-import os
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
@@ -9,13 +8,13 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from adapters.app.secrets import Secrets
+from adapters.app.secrets import Secrets, mended
+from adapters.store import bodies
 from domain import registry
 from domain.event import BODY, Event
 from domain.keeping import BodiesErased
 from domain.values import Refused
 
-SALT = 16
 FILLED_BY_LOG = {"stream", "version", "position", "erased"}
 PLACES = {"folder", "path"}  # never masked: Tapeline works there, and a folder may be named like a password
 
@@ -36,7 +35,7 @@ class Row(NamedTuple):
     version: int
     topic: str
     state: bytes
-    body: bytes | None  # a salt, then JSON
+    body: bytes | None  # see `bodies`
 
 
 @cache
@@ -46,8 +45,9 @@ def body_fields(kind: type[Event]) -> tuple[str, ...]:
 
 def encode(event: Event, secrets: Secrets) -> Row:
     fields = _storable(event.model_dump(exclude=FILLED_BY_LOG, exclude_none=True), secrets)
-    parts = {name: value for name in body_fields(type(event)) if (value := fields.pop(name, None))}
-    body = os.urandom(SALT) + orjson.dumps(parts) if parts else None
+    held = {name: fields.pop(name) for name in body_fields(type(event)) if name in fields}
+    parts = {name: value for name, value in held.items() if value or _is_set(event, name)}
+    body = bodies.packed(parts) if parts else None
     if body:
         fields["body"] = sha256(body).hexdigest()
     row = Row(event.stream, event.version, f"{event.TYPE}/{event.SCHEMA}", orjson.dumps(fields), body)
@@ -55,13 +55,19 @@ def encode(event: Event, secrets: Secrets) -> Row:
     return row
 
 
-def decode(position: int, stream: str, version: int, topic: str, state: bytes, body: bytes | None) -> Event:
+def _is_set(event: Event, name: str) -> bool:
+    return bool(getattr(event, name) != type(event).model_fields[name].default)
+
+
+def decode(
+    position: int, stream: str, version: int, topic: str, state: bytes, body: bytes | bodies.Large | None
+) -> Event:
     if not (known := _type_of(topic)):
         raise Refused(f"Event {position} has the unknown type {topic!r}. Update Tapeline, or run `tapeline verify`.")
     kind, stored = known
     fields = orjson.loads(state)
     if body:
-        fields.update(orjson.loads(body[SALT:]))
+        fields.update(bodies.fields(body))
     elif "body" in fields:
         fields["erased"] = True
     for schema in range(stored, kind.SCHEMA):
@@ -79,14 +85,16 @@ def erased_by(events: Sequence[Event]) -> list[int]:
     return [position for event in events if type(event) is BodiesErased for position in event.positions]
 
 
-def _storable(value: Any, secrets: Secrets) -> Any:
+def _storable(value: Any, secrets: Secrets | None) -> Any:
     match value:
         case str():
-            return secrets.mask(value)
+            return secrets.mask(value) if secrets else mended(value)
         case bytes():
-            return b64encode(secrets.mask_bytes(value)).decode()
+            return b64encode(value).decode()
+        case {"is_text": True, "data": bytes(text), **rest}:
+            return _storable(rest | {"data": _storable(text.decode(), secrets).encode()}, secrets)
         case dict():
-            return {key: _storable(item, Secrets() if key in PLACES else secrets) for key, item in value.items()}
+            return {key: _storable(item, None if key in PLACES else secrets) for key, item in value.items()}
         case tuple() | list():
             return [_storable(item, secrets) for item in value]
     return value

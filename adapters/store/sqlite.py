@@ -3,14 +3,14 @@
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.app.ports import END, Head, Unwritable, Verification, Wanted
 from adapters.app.secrets import Secrets
-from adapters.store import chain, codec
+from adapters.store import bodies, chain, codec
 from adapters.store.layout import ERASURES, FORMAT, HEAD, LOCK_SECONDS, check_format
 from domain.event import Event
 from domain.transcript import IMPORTER
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Rows are never deleted, so SQLite's row ids have no gaps and serve as positions.
 COLUMNS = "e.rowid, originator_id, originator_version, topic, state, content"
+# A large body is left where it is, and its length stands for it.
+BRIEF = COLUMNS.replace("content", f"iif(length(content) > {bodies.LARGE}, length(content), content)")
 EVENTS = "stored_events e LEFT JOIN bodies ON bodies.position = e.rowid"
 FIELD = "json_extract(CAST(state AS TEXT), '$.{}')".format
 CHECKED = f"""
@@ -30,6 +32,10 @@ SELECT e.rowid,
 FROM {EVENTS} LEFT JOIN chain ON chain.position = e.rowid WHERE e.rowid > ? ORDER BY e.rowid
 """
 PAGE, PAGE_BYTES = 200, 1 << 20
+
+
+class Erased(Refused):
+    """A large body went between the reading of its event and its own."""
 
 
 def _among(kinds: Collection[type[Event]]) -> str:
@@ -92,10 +98,10 @@ class SQLiteLog:
         }
         values = wanted._asdict()
         asked = " AND ".join([_among(wanted.kinds), *(test for key, test in tests.items() if values[key] is not None)])
-        query = f"SELECT {COLUMNS} FROM {EVENTS} WHERE e.rowid > :after AND e.rowid <= :upto AND {asked}"
+        query = f"SELECT {BRIEF} FROM {EVENTS} WHERE e.rowid > :after AND e.rowid <= :upto AND {asked}"
         query += f" ORDER BY e.rowid LIMIT {PAGE}"
         while rows := self._db.execute(query, values | {"after": after, "upto": upto}).fetchall():
-            yield from starmap(codec.decode, rows)
+            yield from starmap(self._decode, rows)
             after = rows[-1][0]
 
     def event(self, position: int) -> Event | None:
@@ -156,4 +162,25 @@ class SQLiteLog:
             self._recorder.datastore.close()
 
     def _select(self, condition: str, *values: object) -> Iterator[Event]:
-        return starmap(codec.decode, self._db.execute(f"SELECT {COLUMNS} FROM {EVENTS} WHERE {condition}", values))
+        return starmap(self._decode, self._db.execute(f"SELECT {BRIEF} FROM {EVENTS} WHERE {condition}", values))
+
+    def _decode(
+        self, position: int, stream: str, version: int, topic: str, state: bytes, body: bytes | int | None
+    ) -> Event:
+        if not isinstance(body, int):
+            return codec.decode(position, stream, version, topic, state, body)
+        try:
+            large = bodies.Large(body, partial(self._piece, position))
+            return codec.decode(position, stream, version, topic, state, large)
+        except Erased:
+            return codec.decode(position, stream, version, topic, state, None)
+
+    def _piece(self, position: int, start: int, end: int) -> bytes:
+        try:
+            with self._db.blobopen("bodies", "content", position, readonly=True) as body:
+                body.seek(start)
+                return body.read(end - start)
+        except sqlite3.OperationalError as error:
+            if "no such rowid" in str(error):
+                raise Erased("That file was erased with its session.") from None
+            raise

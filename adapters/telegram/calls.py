@@ -79,7 +79,7 @@ def calls_of(delivery: str, message: Message, earlier: list[int] | None) -> list
         edits = {"message_id": earlier[number]} if earlier and number < len(earlier) else {}
         calls.append(Call("editMessageText" if edits else "sendMessage", text | edits))
     for file in message.files:
-        kind = "photo" if file.mime in PHOTO_TYPES and len(file.data) <= PHOTO_BYTES else "document"
+        kind = "photo" if file.mime in PHOTO_TYPES and file.size <= PHOTO_BYTES else "document"
         calls.append(Call(f"send{kind.title()}", {kind: file}))
     if not calls:
         return [Call("deleteMessage", {"message_id": each}) for each in earlier or ()]

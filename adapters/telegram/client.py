@@ -102,7 +102,7 @@ class Client:
         for name, value in parameters.items():
             if isinstance(value, File):
                 parameters[name] = BufferedInputFile(value.data, value.name.replace('"', "'"))
-                seconds += len(value.data) / UPLOAD_BYTES_PER_SECOND
+                seconds += value.size / UPLOAD_BYTES_PER_SECOND
         debug("Calling %s", method)
         with self._sorted():
             return await self._bot(_method(method)(**parameters), cast(int, self._deadline(seconds)))

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from adapters.app.app import App
-from adapters.app.attachments import safe_name
+from adapters.app.attachments import check_incoming, safe_name
 from adapters.telegram.client import Client
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
 from adapters.telegram.gathering import seam
@@ -65,7 +65,7 @@ class Composer:
     async def _media(self, media: Media) -> str:
         file = File(name=safe_name(media.name), data=await self._download(media), mime=media.mime)
         if not media.spoken:
-            self.files.append(file)
+            self.files.append(check_incoming(file, self.app.secrets))
             return ""
         provider = self.app.load(Chat, self.chat).speech or self.app.config.speech.provider
         if not (text := (await self.app.speech().transcribe(file, provider)).strip()):

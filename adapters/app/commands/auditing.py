@@ -105,7 +105,7 @@ async def share(request: Request) -> None:
     page = (await asyncio.to_thread(store.page, await timeline.read_gently(store, session))).encode()
     if len(page) > UPLOAD_BYTES:
         raise Refused(f"The page is over Telegram's 50 MB. Use `tapeline export {session.id}`.")
-    file = File(name=f"tapeline-{session.id}.html", data=page, mime="text/html")
+    file = File(name=f"tapeline-{session.id}.html", data=page, mime="text/html", is_text=True)
     request.change.say(request.chat, Message(files=(file,)), key=_shares(request, session.id)[-1])
 
 

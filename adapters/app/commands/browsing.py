@@ -54,10 +54,12 @@ async def read(request: Request) -> Message | str:
         return "The file is empty."
     try:
         file = await to_thread(attachments.read, path)
+        shown = output(text, file.name, path.suffix[1:]) if (text := attachments.text_of(file.data)) else None
+        if shown and not shown.files:
+            return shown
+        return Message(files=(await to_thread(attachments.check_outgoing, file, request.app.secrets),))
     except ValueError as error:
         raise Refused(f"{path.name} cannot be sent: {error}.") from None
-    shown = output(text, file.name, path.suffix[1:]) if (text := attachments.text_of(file.data)) else None
-    return shown if shown and not shown.files else Message(files=(file,))
 
 
 @command("find", "Folders", "Find files by name", usage="PART or *.GLOB", asks="Which name, or part of one?")

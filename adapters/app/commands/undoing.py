@@ -35,6 +35,11 @@ async def diff(request: Request) -> Message | str:
     real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
     patch = await to_thread(git.patch, changing[0].folder, old, new, real, "--binary" if request.args else "--patch")
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
+    if request.args and await to_thread(request.app.secrets.any_in, patch):
+        masked = File.of_text("session.diff", patch.decode(errors="replace"))
+        return message(
+            title, code(some(paths)), "Secrets are masked in it, so it is no patch to apply.", files=(masked,)
+        )
     if request.args and patch:
         return message(title, code(some(paths)), files=(File(name="session.patch", data=patch),))
     return output(patch.decode(errors="replace") or "The changes cancel out.", "turn.diff", "diff", title)

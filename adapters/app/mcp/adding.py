@@ -1,7 +1,6 @@
 """`/mcp add`. Any of its words may be a credential, so they go to config.toml before the message is stored."""
 
 import re
-import shlex
 from typing import Any
 
 from pydantic import ValidationError
@@ -22,6 +21,7 @@ REFUSED = "refused"  # the verb that a wrong line is stored with, before the rea
 LINE = re.compile(r"\s*(?P<command>/mcp(?:@(?P<bot>\w+))?)\s+(?P<words>\S.*)", re.IGNORECASE | re.DOTALL)
 HARMLESS = re.compile(r"[a-z]{1,12}(\s+[\w-]{1,24})?\s*", re.IGNORECASE)
 HEADER = re.compile(r"(?:^|(?<!\bbearer)(?<!\bbasic)\s)(?:(?:-H|--header)\s)?([a-z][\w-]*):(?!//)\s*", re.IGNORECASE)
+WORD = re.compile(r"""(?P<name>[\w-]+=)?(?:(?P<quote>["'])(?P<quoted>.*?)(?P=quote)(?!\S)|(?P<bare>\S+))""", re.DOTALL)
 AS_TYPED = str.maketrans({"“": '"', "”": '"', "\u2018": "'", "\u2019": "'", "\u2014": "--", "\u00a0": " "})
 
 
@@ -36,7 +36,7 @@ def taken(app: App, text: str, bot: str) -> str:
     if line["bot"] and line["bot"].lower() != bot.lower():
         return f"{line['command']} {MASK}"
     try:
-        verb, name, *words = shlex.split(line["words"].translate(AS_TYPED))
+        verb, name, *words = _words(line["words"].translate(AS_TYPED))
     except ValueError:
         return f"/mcp {REFUSED} A quote is not closed, or the name is missing."
     try:
@@ -46,6 +46,14 @@ def taken(app: App, text: str, bot: str) -> str:
     except Refused as refusal:
         return f"/mcp {REFUSED} {refusal}"
     return f"/mcp added {name}"
+
+
+def _words(line: str) -> list[str]:
+    """Quotes count only around a whole word or value. Elsewhere they, and backslashes, are part of a password."""
+    words = list(WORD.finditer(line))
+    if any((word["bare"] or "").startswith(("'", '"')) for word in words):
+        raise ValueError("a quote is not closed")
+    return [(word["name"] or "") + (word["bare"] or word["quoted"]) for word in words]
 
 
 def _table(name: str, words: list[str]) -> dict[str, Any]:
@@ -81,7 +89,9 @@ def save(app: App, name: str, table: dict[str, Any] | None) -> None:
         raise Refused(f"{name}: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
     except OSError as error:
         raise Refused(f"config.toml cannot be written: {error.strerror}.") from None
-    servers.configured(app)  # which adds its credentials to the secrets
+    known = servers.configured(app)  # which adds its credentials to the secrets
+    if table is None and name in known:
+        raise Refused(f"{name} is set by a TAPELINE_MCP__ variable. Remove that where Tapeline is started.")
 
 
 def switch(app: App, name: str, enabled: bool) -> None:

@@ -37,9 +37,11 @@ def react(change: Change, event: Event, before: State) -> None:
 
 
 def _answer(change: Change, session: Session, turn: Turn, chat: str, event: TurnFinished) -> None:
-    notes = (turn if turn.said.strip() in event.answer else turn.noting(turn.said)).notes
+    # What was said comes from the log, where it is masked.
+    said, masked = change.app.secrets.mask(turn.said), change.app.secrets.mask(event.answer)
+    notes = (turn if said.strip() in masked else turn.noting(said)).notes
     folded = Block(text=notes, style="folded") if notes and change.load(Chat, chat).verbosity != "quiet" else ""
-    text, whole, cut = fitted(event.answer)
+    text, whole, cut = fitted(masked)
     attached, refusals = _attached(change, session, event.answer)
     files, remarks = [*whole, *attached], [cut, *refusals]
     if folded and len(notes) + len(text) > ONE_MESSAGE:
@@ -76,7 +78,7 @@ def fitted(answer: str) -> tuple[str, tuple[File, ...], str]:
     """What goes in the chat. For a very long one, also the whole as a file, and a remark on that."""
     if len(answer) <= LONGEST_IN_CHAT:
         return answer, (), ""
-    whole = File(name="answer.md", data=answer.encode(errors="replace"), mime="text/markdown")
+    whole = File.of_text("answer.md", answer, "text/markdown")
     opening = answer[: max(answer.rfind("\n", 0, OPENING), OPENING // 2)]
     return opening, (whole,), "This is the opening. The whole answer is in answer.md."
 
@@ -111,7 +113,7 @@ def _attached(change: Change, session: Session, answer: str) -> tuple[list[File]
     for name in names[: attachments.MOST_FILES]:
         try:
             file = gate.file_to_send(change.app, session, name)
-            if sum(len(each.data) for each in (*files, file)) > 2 * attachments.UPLOAD_BYTES:
+            if sum(each.size for each in (*files, file)) > 2 * attachments.UPLOAD_BYTES:
                 raise Refused(f"{name} was not sent: one answer carries at most 100 MB.")
             files.append(file)
         except Refused as refusal:

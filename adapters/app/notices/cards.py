@@ -71,7 +71,7 @@ def _shown(action: Action, place: str) -> tuple[list[Block | str], tuple[File, .
         code(whole[:800], language),
         f"This is only the start. See {name} for all.",
     ]
-    return blocks, (File(name=name, data=whole.encode(errors="replace"), mime="text/plain"),)
+    return blocks, (File.of_text(name, whole),)
 
 
 def header(session: Session) -> Block:

@@ -126,7 +126,7 @@ class Claude(Wire):
         return [*program, *self.settings.args, *FLAGS, *OFFERED[self.spec.tools], *chosen]
 
     def files(self) -> Json:
-        return {"mcp.json": {"mcpServers": {each.name: shapes.server_entry(each) for each in self.spec.servers}}}
+        return {"mcp.json": {"mcpServers": {each.name: shapes.claude_server(each) for each in self.spec.servers}}}
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return {**inherited, **SWITCHES}

@@ -96,7 +96,7 @@ class Pi(Wire):
         return [*program, *self.settings.args, *gated, *OFFERED[self.spec.tools], *chosen]
 
     def files(self) -> Json:
-        return {"mcp.json": {each.name: shapes.server_entry(each) for each in self.spec.servers}}
+        return {"mcp.json": {each.name: shapes.pi_server(each) for each in self.spec.servers}}
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return {**inherited, "TAPELINE_SERVERS": str(self._servers)}

@@ -1,0 +1,114 @@
+"""Every event comes back from its row as it went in, and a file's bytes only when they are used."""
+
+import random
+import tracemalloc
+import types
+import typing
+from base64 import b64encode
+from contextlib import closing
+
+import orjson
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from adapters.app.secrets import MASK, Secrets
+from adapters.store import codec
+from adapters.store.sqlite import SQLiteLog
+from domain import registry
+from domain.delivery import DeliveryQueued
+from domain.event import TYPES
+from domain.keeping import BodiesErased
+from domain.message import File, output
+from domain.turn import Prompt, TurnQueued
+
+registry.named("nonesuch")  # which loads every type
+KEY = "own-key-Zk93hfQ1xLm2"
+PLAIN = {
+    str: st.sampled_from(["", '"data":"', ',"body":"']) | st.text(max_size=12),
+    int: st.sampled_from([0, 1]) | st.integers(-(2**63), 2**63 - 1),
+    float: st.just(0.0) | st.floats(allow_nan=False, allow_infinity=False),
+    bool: st.booleans(),
+    type(None): st.none(),
+}
+
+
+def values(kind):
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is typing.Literal:
+        return st.sampled_from(parts)
+    if origin in (typing.Union, types.UnionType):
+        return st.one_of(map(values, parts))
+    if origin is tuple:
+        return st.lists(values(parts[0]), max_size=2).map(tuple) if ... in parts else st.tuples(*map(values, parts))
+    if origin is dict:
+        return st.dictionaries(*map(values, parts), max_size=2)
+    if kind is File:
+        return st.builds(File, name=PLAIN[str], data=st.binary(max_size=9), mime=PLAIN[str], is_text=st.none())
+    if issubclass(kind, BaseModel):
+        fields = {name: each for name, each in kind.model_fields.items() if name not in codec.FILLED_BY_LOG}
+        return st.builds(kind, **{name: values(each.annotation) for name, each in fields.items()})
+    return PLAIN[kind]
+
+
+@pytest.mark.parametrize("name", sorted(TYPES))
+@settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=15,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.data())
+def test_every_event_survives_a_round_trip(name, data):
+    event = data.draw(values(TYPES[name]))
+    assert codec.decode(0, *codec.encode(event, Secrets())) == event
+
+
+def test_an_emptied_field_is_not_taken_for_one_that_was_left_out():
+    event = TYPES["turn.started"](turn="t", instructions="")
+    assert codec.decode(0, *codec.encode(event, Secrets())).instructions == ""
+
+
+def queued(version, *contents, text="see"):
+    files = tuple(File(name=f"{number}.bin", data=each) for number, each in enumerate(contents))
+    return TurnQueued(turn="t", prompt=Prompt(text=text, files=files), stream="session:s", version=version)
+
+
+@pytest.fixture
+def log(tmp_path):
+    with closing(SQLiteLog(tmp_path / "log.db")) as log:
+        yield log
+
+
+@pytest.mark.parametrize("text", ["see", 'é\n,"data":"' * 30_000], ids=["short", "long"])
+def test_a_file_comes_back_byte_for_byte_and_text_is_masked(log, text):
+    contents = [KEY.encode() + random.Random(1).randbytes(size) for size in (0, 99_998, 99_999, 100_000, 7)]
+    made = DeliveryQueued(chat="1", message=output(f"{'x' * 90_000} {KEY}", "out.txt"), stream="delivery:d", version=1)
+    log.append([queued(1, *contents, text=text), made], Secrets([KEY]))
+    prompt = log.event(1).prompt
+    assert [(each.data, each.size) for each in prompt.files] == [(each, len(each)) for each in contents]
+    assert prompt.text == text and Prompt.model_validate_json(prompt.model_dump_json()).files[1].data == contents[1]
+    assert log.event(2).message.files[0].data.endswith(f"x {MASK}".encode())
+    assert not log.verify(lambda position: None).bad_position
+
+
+def test_a_files_bytes_are_read_only_when_they_are_used(log):
+    content = bytes(2 << 20)
+    log.append([queued(version, content) for version in range(1, 11)], Secrets())
+    tracemalloc.start()
+    events = list(log.stream("session:s"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(content) / 4 and events[-1].prompt.files[0].data == content
+    log.append([BodiesErased(positions=(1,), stream="keeping:log", version=1)], Secrets())
+    assert log.event(1).erased
+
+
+def test_a_large_file_as_the_first_format_stored_it_opens():
+    content = random.Random(1).randbytes(100_000)
+    files = [{"name": "a.bin", "data": b64encode(content).decode(), "mime": "x/y"}]
+    body = bytes(16) + orjson.dumps({"prompt": {"text": "see", "files": files}})
+    assert codec.decode(1, "session:s", 1, "turn.queued/1", b'{"turn":"t"}', body).prompt.files[0].data == content
