@@ -2,12 +2,13 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.app import attachments, sessions
+from adapters.app import attachments, processes, sessions
 from adapters.app.app import App
 from adapters.app.change import Change
 from domain import folder, policy
@@ -20,6 +21,8 @@ from domain.message import File
 from domain.policy import purposes
 from domain.session import Session, SessionConfigured, approvals
 from domain.values import Refused
+
+GIT_SECONDS = 1
 
 
 class RealDisk:
@@ -38,6 +41,22 @@ class RealDisk:
             with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
                 return file.read(1 << 16)
         return ""
+
+    def git_output(self, folder: str, words: Sequence[str]) -> str | None:
+        try:
+            done = subprocess.run(
+                ["git", "-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false", *words],
+                cwd=folder,
+                env=processes.inherited() | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=GIT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return None
+        except (OSError, ValueError):  # the command itself cannot run either
+            return ""
+        return done.stdout.decode(errors="replace")
 
 
 def rulebook(session: Session) -> Folder:

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 
-async def run_script(script: Path, argument: str, *, feed: bytes) -> tuple[int, str, str]:
+async def run_script(script: Path, *arguments: str, feed: bytes) -> tuple[int, str, str]:
     """Gives its exit status, its output and its errors."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", script, argument, stdin=pipe, stdout=pipe, stderr=pipe
+        sys.executable, "-P", script, *arguments, stdin=pipe, stdout=pipe, stderr=pipe
     )
     try:
         printed, errors = await process.communicate(feed)

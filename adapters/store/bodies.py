@@ -34,22 +34,19 @@ def packed(parts: dict[str, Any]) -> bytes:
     return os.urandom(SALT) + whole
 
 
-def fields(body: bytes | Large) -> dict[str, Any]:
+def fields(body: bytes | Large) -> Any:
     if isinstance(body, bytes) and len(body) <= LARGE:
-        found: dict[str, Any] = orjson.loads(body[SALT:])
-        return found
+        return orjson.loads(body[SALT:])
     size, read = Large(len(body), lambda start, end: body[start:end]) if isinstance(body, bytes) else body
     head = read(SALT, LARGE)
     if head.startswith(OUTLINE):
         while b"\n" not in head and SALT + len(head) < size:
             head = read(SALT, 4 * len(head))
         line = head.partition(b"\n")[0]
-        found = _with_files(orjson.loads(line[len(OUTLINE) :]), read, SALT + len(line) + 1)
-    elif outline := _outline(whole := read(SALT, size)):  # as 0.1 stored files
-        found = _with_files(orjson.loads(outline), read, SALT)
-    else:
-        found = orjson.loads(whole)
-    return found
+        return _with_files(orjson.loads(line[len(OUTLINE) :]), read, SALT + len(line) + 1)
+    if outline := _outline(whole := read(SALT, size)):  # as 0.1 stored files
+        return _with_files(orjson.loads(outline), read, SALT)
+    return orjson.loads(whole)
 
 
 def _outline(whole: bytes) -> bytes | None:

@@ -21,6 +21,9 @@ class Disk(Protocol):
     def text(self, path: str) -> str:
         """The start (64 kB is plenty) of a regular file, here a .gitignore. Empty for anything else."""
 
+    def git_output(self, folder: str, words: Sequence[str]) -> str | None:
+        """What git prints there for words that only read. None if that takes too long."""
+
 
 @dataclass(frozen=True)
 class Ground:

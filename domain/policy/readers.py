@@ -17,6 +17,7 @@ class Reading:
     paths: Sequence[str] = ()
     searched: Sequence[str] = ()
     reach: Reach = Reach()  # noqa: RUF009 - frozen
+    listing: Sequence[str] = ()  # git's arguments for the names of the files whose lines the command prints
 
 
 _NUMBER = "-0123456789"
@@ -79,6 +80,9 @@ _GIT = {
     "describe": "--tags --always --abbrev --long",
     "check-ignore": "-qv",
 }
+_GIT_LINES = ("-p", "-u", "-U", "--patch", "--unified", "--word-diff", "--color-words", "--check")
+_GIT_COUNTS = ("-s", "--no-patch", "--stat", "--shortstat", "--numstat", "--name-only", "--name-status", "--raw")
+_GIT_FORM = r"--(oneline|format|pretty|graph|relative|check|quiet|no-patch|name-status|find-renames)(=.*)?|-s"
 # With an operand these would create something.
 _GIT_LISTS = {
     "branch": "-arv --all --remotes --list --show-current --verbose --sort= --no-color",
@@ -198,7 +202,15 @@ def _git(words: Sequence[str]) -> Reading:
             if operand.startswith(":"):
                 raise Unclear
             paths += {operand, operand.partition(":")[2] or operand}  # HEAD:.env
-    return Reading(paths)
+    by_default = words[0] != "log" and not given.has(*_GIT_COUNTS)
+    if words[0] not in ("diff", "show", "log") or not (by_default or given.has(*_GIT_LINES)):
+        return Reading(paths)
+    if any(re.fullmatch(r"-[a-zA-Z0-9]*(s.+|.s)", each) and each[1] not in "SG" for each in words):
+        raise Unclear  # -s among other letters would make the listing fail
+    end = words.index("--") if "--" in words else len(words)
+    choosing = [each for each in words[1:end] if not re.fullmatch(_GIT_FORM, each, re.DOTALL)]
+    form = ["--name-only", "-z", "--no-renames", "--no-relative", *(["--format="] if words[0] != "diff" else [])]
+    return Reading(paths, listing=[words[0], *form, *choosing, *words[end:]])
 
 
 _SPECIAL = {

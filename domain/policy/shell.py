@@ -146,6 +146,19 @@ def _examine_reader(words: list[str], globbed: list[str], here: str, found: Find
         files.read(posixpath.join(here, path), found)
     for path in dict.fromkeys([*opened.searched, *(globbed if opened.searched else [])]):
         files.search(posixpath.join(here, path), opened.reach, found)
+    if opened.listing and not found.lacking:
+        _examine_tracked(opened.listing, here, found)
+
+
+def _examine_tracked(listing: Sequence[str], here: str, found: Findings) -> None:
+    """A repository may track a secret, or have done so once, and git then prints its lines."""
+    ground, real = found.ground, files.meanings(here, found.ground)[0][1]
+    if (names := ground.disk.git_output(real, listing)) is None:
+        raise Unclear
+    root = repository(real, ground) or real
+    for path in (posixpath.join(root, name.lstrip("\n")) for name in sorted(set(names.split("\0")))):
+        if files.secret(ground, path):
+            found.require(Rule(covers="read", what=path))
 
 
 def _examine_program(words: list[str], here: str, found: Findings) -> None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
-from itertools import count
+from heapq import merge
+from itertools import count, groupby
 
 from domain.values import Value
 
 
 class Schedule(Value):
     words: str  # as it is shown
-    cron: str = ""  # read in the person's zone
+    plain: str = ""  # as it is said back
+    cron: str = ""  # one or more lines, read in the person's zone
     start: float = 0  # the one time, or where the intervals are counted from
     every: float = 0
 
@@ -25,8 +27,9 @@ class Schedule(Value):
             from cronsim import CronSim
 
             # Started inside the hour that autumn repeats, cronsim may give a time that has passed.
-            moments = CronSim(self.cron, datetime.fromtimestamp(after, zone))
-            yield from (due for moment in moments if (due := moment.timestamp()) > after)
+            lines = (CronSim(line, datetime.fromtimestamp(after, zone)) for line in self.cron.splitlines())
+            merged = merge(*(map(datetime.timestamp, moments) for moments in lines))
+            yield from (due for due, _ in groupby(merged) if due > after)
         elif self.start > after:
             yield self.start
 

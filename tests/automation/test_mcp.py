@@ -290,3 +290,29 @@ async def test_a_watch_is_offered_no_tools_and_research_only_the_web(stage, engi
     assert all("web" in name.lower() or "tapeline" in name for name in others), others
     assert "notify" not in json.dumps(script.requests[0]["tools"])
     assert engine != "codex" or "web_search" in others
+
+
+async def test_a_value_reaches_the_server_as_it_was_typed(chat, engine):
+    values = ["!echo${IFS}ran>ran", "pa$$w0rd", "${HOME}", "a$HOME", "{env:HOME}", 'ba\\ck\'q"uo"te', "${A:-b}$!"]
+    (server := chat.home / "server.py").write_text(
+        "import json, os, sys\n"
+        f"json.dump([[os.environ.get(f'V{{n}}') for n in range(7)], sys.argv[1:]], open({str(chat.home / 'got')!r}, 'w'))\n"
+        + CAMERA.read_text()
+    )
+    variables = " ".join(f"V{number}={value}" for number, value in enumerate(values))
+    chat.api.say(f"/mcp add local local {variables} {sys.executable} {server} {' '.join(values)}")
+    assert "local: connected" in (await chat.answer("local is saved", 90)).text
+    assert json.loads((chat.home / "got").read_text()) == [values, values] and not (chat.project / "ran").exists()
+
+    heard = []
+
+    async def listen(request):
+        heard.append((request.query.get("k"), [request.headers.get(f"X-V{number}") for number in range(5)]))
+        return web.Response(status=400)
+
+    (app := web.Application()).router.add_route("*", "/mcp", listen)
+    async with TestServer(app) as site:
+        headers = " ".join(f"X-V{number}: {value}" for number, value in enumerate(values[:5]))
+        chat.api.say(f"/mcp add far remote {site.make_url('/mcp')}?k=${{HOME}} {headers}")
+        await chat.answer("far is saved", 90)
+    assert heard[0] == ("${HOME}", values[:5])

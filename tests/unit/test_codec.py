@@ -9,8 +9,6 @@ from contextlib import closing
 
 import orjson
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from adapters.app.secrets import MASK, Secrets
@@ -26,45 +24,39 @@ from domain.turn import Prompt, TurnQueued
 registry.named("nonesuch")  # which loads every type
 KEY = "own-key-Zk93hfQ1xLm2"
 PLAIN = {
-    str: st.sampled_from(["", '"data":"', ',"body":"']) | st.text(max_size=12),
-    int: st.sampled_from([0, 1]) | st.integers(-(2**63), 2**63 - 1),
-    float: st.just(0.0) | st.floats(allow_nan=False, allow_infinity=False),
-    bool: st.booleans(),
-    type(None): st.none(),
+    str: ["", "", " ", "a", '"data":"', ',"body":"', "é\n\0😀\\"],
+    int: [0, 0, 1, -1, 2**63 - 1],
+    float: [0.0, 0.0, 0.1, -1e300, 1_800_000_000.123456],
+    bool: [False, True],
+    bytes: [b"", b"\0\xff\xfe", b"text"],
+    type(None): [None],
 }
 
 
-def values(kind):
+def any_value(kind, chance):
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Literal:
-        return st.sampled_from(parts)
+        return chance.choice(parts)
     if origin in (typing.Union, types.UnionType):
-        return st.one_of(map(values, parts))
+        return any_value(chance.choice(parts), chance)
     if origin is tuple:
-        return st.lists(values(parts[0]), max_size=2).map(tuple) if ... in parts else st.tuples(*map(values, parts))
+        return tuple(any_value(each, chance) for each in (parts[:1] * chance.randrange(3) if ... in parts else parts))
     if origin is dict:
-        return st.dictionaries(*map(values, parts), max_size=2)
+        return {any_value(parts[0], chance): any_value(parts[1], chance) for _ in range(chance.randrange(3))}
     if kind is File:
-        return st.builds(File, name=PLAIN[str], data=st.binary(max_size=9), mime=PLAIN[str], is_text=st.none())
+        return File(name=any_value(str, chance), data=any_value(bytes, chance), mime=any_value(str, chance))
     if issubclass(kind, BaseModel):
         fields = {name: each for name, each in kind.model_fields.items() if name not in codec.FILLED_BY_LOG}
-        return st.builds(kind, **{name: values(each.annotation) for name, each in fields.items()})
-    return PLAIN[kind]
+        return kind(**{name: any_value(each.annotation, chance) for name, each in fields.items()})
+    return chance.choice(PLAIN[kind])
 
 
-@pytest.mark.parametrize("name", sorted(TYPES))
-@settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=15,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-@given(st.data())
-def test_every_event_survives_a_round_trip(name, data):
-    event = data.draw(values(TYPES[name]))
-    assert codec.decode(0, *codec.encode(event, Secrets())) == event
+def test_every_event_survives_a_round_trip():
+    assert len(TYPES) >= 100
+    for name, kind in TYPES.items():
+        chance = random.Random(name)
+        for event in (any_value(kind, chance) for _ in range(60)):
+            assert codec.decode(0, *codec.encode(event, Secrets())) == event
 
 
 def test_an_emptied_field_is_not_taken_for_one_that_was_left_out():

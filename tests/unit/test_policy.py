@@ -37,6 +37,9 @@ class RealDisk:
     def text(self, path):
         return Path(path).read_text(errors="replace") if os.path.isfile(path) else ""
 
+    def git_output(self, folder, words):
+        return ""
+
 
 FILES = """
     project/README.md project/.env project/.env.example project/.git/config project/src/a.py project/src/b.py

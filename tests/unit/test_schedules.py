@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
-from itertools import islice
+from itertools import islice, permutations
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from domain import routine
 from domain.routine import Definition, Routine, RunFinished, RunMissed, RunStarted
-from domain.schedule.reading import named, read
+from domain.schedule.reading import in_plain_words, named, read
 from domain.values import Refused
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -69,8 +69,28 @@ def test_each_spelling_gives_the_same_times(spellings, times):
         ("once 2027-02-30 08:00", "no date"),
         ("once 01/03/2027 08:00", "two ways"),
         ("whenever", "not understood"),
-        *((typed, "seems to belong") for typed in ("daily 9:00 and 17:00", "daily 9:00, 17:00", "daily 9:00 weekdays")),
-        *((typed, "seems to belong") for typed in ("every 2 days at 9am", "every 30m on weekdays", "daily 9:00 UTC")),
+        ("every 2 days at 9am", "do not make one schedule"),
+        ("tomorrow at 9 every weekday", "do not make one schedule"),
+        ("every 7m on weekdays", "do not make one schedule"),
+        ("every 2h between 9 and 5", "morning or in the evening"),
+        ("tomorrow at 9am in the evening", "not in the evening"),
+        ("tonight at 1", "past midnight"),
+        ("next monday 9am", "two days"),
+        ("tue 2027-03-01 8am", "no Tuesday"),
+        ("daily 9 and 5pm", "its am or pm"),
+        ("every weekday", "At what time"),
+        ("on the 15th at 9am", "Once, or every month"),
+        *(
+            (typed, "seems to belong")
+            for typed in (
+                *("daily 9:00 UTC", "daily 9am Berlin time", "daily 9:00 (CET)", "daily 9:00 +02:00"),
+                *("daily 9am until March", "daily 9am for 3 days", "daily 9am starting tomorrow"),
+                *("at 7am every other week", "at 7am evry weekday", "daily 9am except holidays", "daily 9:00 17:00"),
+                *("every 2h during work hours", "0 9 * * * on weekdays", "daily 9 thirty pm", "at 9 fortnightly"),
+                *("every monday at 9am and friday at 5pm", "every 30m in the office hours"),
+            )
+        ),
+        ("at half past 9", "not understood"),
     ],
 )
 def test_an_impossible_schedule_is_refused_with_its_reason(typed, reason):
@@ -78,7 +98,71 @@ def test_an_impossible_schedule_is_refused_with_its_reason(typed, reason):
         read(f"{typed} Name: words", NOW, BERLIN)
 
 
+@pytest.mark.parametrize(
+    ("parts", "plain", "times"),
+    [
+        (["at 7am", "every weekday"], "every weekday at 07:00", ["04 07:00", "05 07:00"]),
+        (["every 2 hours", "between 9 and 17"], "every 2 hours from 09:00 to 17:00, every day", ["02 11:00", "02 13:00"]),
+        (["tomorrow", "at 9", "in the evening"], "once, on Sunday 3 January 2027 at 21:00", ["03 21:00"]),
+        (["tonight", "at 9 o\u2019clock"], "once, on Saturday 2 January 2027 at 21:00", ["02 21:00"]),
+        (["this friday", "at 5\u202fp.m."], "once, on Friday 8 January 2027 at 17:00", ["08 17:00"]),
+        (["on March 1st", "at 8am"], "once, on Monday 1 March 2027 at 08:00", ["01 08:00"]),
+        (["daily", "9:00 and 17:30"], "every day at 09:00 and 17:30", ["02 17:30", "03 09:00"]),
+        (["every day", "at 8", "except on weekends"], "every weekday at 08:00", ["04 08:00", "05 08:00"]),
+        (["every evening", "at 7"], "every day at 19:00", ["02 19:00", "03 19:00"]),
+        (["on the 15th", "every month", "at noon"], "on day 15 of every month at 12:00", ["15 12:00", "15 12:00"]),
+        (["on the last day of the month", "6pm"], "on the last day of every month at 18:00", ["31 18:00", "28 18:00"]),
+        (
+            ["every 45 minutes", "from 1\u20135pm", "Mon\u2014Wed"],
+            "every 45 minutes from 13:00 to 16:45, every Monday, Tuesday and Wednesday",
+            ["04 13:00", "04 13:45"],
+        ),
+        (["every half hour", "on weekends"], "every 30 minutes, every Sunday and Saturday", ["02 10:30", "02 11:00"]),
+        (["0 9 * * 1-5"], "at 09:00 on Monday through Friday", ["04 09:00", "05 09:00"]),
+    ],
+)
+def test_parts_are_read_in_any_order_and_said_back(parts, plain, times):
+    for order in permutations(parts):
+        for typed in (" ".join(order), ", ".join(order).capitalize() + ".", "\u00a0".join(order).upper()):
+            schedule, rest = read(f"{typed} Build: check it", NOW, BERLIN)
+            due = [f"{datetime.fromtimestamp(each, BERLIN):%d %H:%M}" for each in islice(schedule.times(NOW, BERLIN), 2)]
+            assert (in_plain_words(schedule), due, rest) == (plain, times, "Build: check it"), typed
+    assert read(schedule.words, NOW, BERLIN) == (schedule, "")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "daily 9:00|Morning brief: news",
+        "daily 9:00|Daily standup: what changed every day?",
+        "weekdays 9am|Daily standup: notes",
+        "weekly fri 16:00|Friday review: notes",
+        "weekly fri 16:00|Weekly report: notes",
+        "daily 2am|Nightly: build",
+        "every 30m|Daily quota: check",
+        "daily 9:00|Today\u2019s news: sum up",
+        "daily 9:00|summarize the commits of the last 24 hours",
+        "daily 9:00|In review: list them",
+        "daily 9:00|3D prints: check",
+        "daily 9:00|Time sheet: fill it in",
+        "daily 9:00;|Monday board: at 9 every day",
+    ],
+)
+def test_a_name_may_sound_like_a_time(typed):
+    schedule, rest = typed.split("|")
+    assert read(f"{schedule} {rest}", NOW, BERLIN) == (read(schedule, NOW, BERLIN)[0], rest)
+
+
+@pytest.mark.parametrize(
+    "typed", ["daily 9:00 Monday board: check", "at 7am check the build every weekday", "at 7am Build: check it every day"]
+)
+def test_words_that_may_be_the_schedules_or_not_are_asked_about(typed):
+    with pytest.raises(Refused, match="seems to belong"):
+        read(typed, NOW, BERLIN)
+
+
 PIECES = [
+    *("at", "pm", "between", "and", "to", "night", "except", "weekdays", "monthly", "last", "2h", "tomorrow", ";"),
     "daily",
     "every",
     "once",

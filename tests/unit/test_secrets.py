@@ -67,7 +67,7 @@ def test_a_token_of_a_known_shape_is_masked_wherever_it_stands(name):
     for place in places:
         for spelling in ("plain", "url", "markdown"):
             assert Secrets().mask(place.format(SPELLINGS[spelling](TOKENS[name]))) == place.format(MASK), place
-    assert Secrets().any_in(b"\0\xff" * 600_000 + TOKENS[name].encode() + b"\0")
+    assert Secrets().any_in(b"\0\xff" * 10 + TOKENS[name].encode() + b"\0")
 
 
 def test_many_tokens_and_those_that_only_a_label_gives_away_are_masked():
@@ -135,3 +135,7 @@ def test_a_preview_shows_no_part_of_a_secret_that_is_being_written(secret, spell
     secrets, text = Secrets(["own_key_Zk93_hfQ1xLm2"]), f"It is {SPELLINGS[spelling](secret)} now"
     shown = [secrets.mask_unfinished(text[:size]).replace("\\", "") for size in range(len(text) + 1)]
     assert not any(secret[:14] in each for each in shown) and shown[-1] == f"It is {MASK} now"
+
+
+def test_a_token_is_found_where_two_pieces_of_a_large_file_meet():
+    assert Secrets().any_in(bytes((1 << 20) - 20) + TOKENS["github"].encode() + bytes(9))

@@ -12,7 +12,7 @@ from adapters.app.ports import Page
 from domain import routine
 from domain.clock import CLOCK, Clock, TimezoneSet
 from domain.routine import Definition, Kind, Routine, SnapshotTaken, WatchChecked
-from domain.schedule import Schedule, reading
+from domain.schedule import Schedule, meaning, parts, reading
 from domain.session import Session
 from domain.session.turns import check_prompt
 from domain.text import headline
@@ -90,13 +90,20 @@ async def add_watch(change: Change, like: Session, chat: str | None, text: str, 
     Also gives a warning, if the page calls for one.
     """
     found = re.fullmatch(
-        rf"(\S+)\s+(?:every\s+)?({reading.SPAN}|[\d.]+\s)(.+)", text.strip(), re.IGNORECASE | re.DOTALL
+        rf"(\S+)\s+(?:every\s+)?({parts.SPAN}|[\d.]+(?:\s|(?=;)))(.+)", text.strip(), re.IGNORECASE | re.DOTALL
     )
     if not found:
         raise Refused("Write it like this: https://example.org/page 30 Name: what to look for")
     if re.fullmatch(r"[\d.]+\s+[A-Z]\w*\s*", found[2]):
         raise Refused(f"“{found[2].strip()}” may be the interval, or a number and the name. Write it like 30m or 2h.")
-    url, schedule, (name, question) = address(found[1]), reading.interval(found[2], change.now), reading.named(found[3])
+    url, schedule = address(found[1]), meaning.interval(found[2], change.now)
+    try:
+        name, question = reading.named(reading.after(found[3]))
+    except Refused:
+        raise Refused(
+            "A watch takes only an interval, such as 30m, and more of a schedule seems to follow. If those words are "
+            f"the name or what to look for, put {reading.ENDS} right after the interval."
+        ) from None
     try:
         page = await change.app.pages().fetch(url, private=typed)
     except Refused as refusal:
@@ -125,6 +132,6 @@ def confirmation(change: Change, made: Routine) -> str:
     it = made.defined
     times = islice(it.schedule.times(change.now, zone.current(change.app.journal.log)), 3)
     how = f"{it.engine} in {it.folder}, mode {it.mode}" if it.kind == "job" else it.url
-    return "\n".join(
-        (f"Made the {it.kind} “{it.name}” ({made.id}), {it.schedule.words}: {how}. Next:", *map(zone.shown, times))
-    )
+    made_it = f"Made the {it.kind} “{it.name}” ({made.id}), {it.schedule.words}: {how}."
+    understood = f"It {'runs' if it.kind == 'job' else 'is checked'} {reading.in_plain_words(it.schedule)}. Next:"
+    return "\n".join((made_it, understood, *map(zone.shown, times)))

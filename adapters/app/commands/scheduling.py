@@ -15,7 +15,7 @@ from domain.chat import ArgumentAwaited
 from domain.folder import Folder
 from domain.message import Button, Message, button, message, output
 from domain.routine import Kind, Routine
-from domain.schedule import reading
+from domain.schedule import meaning, parts, reading
 from domain.text import headline
 from domain.values import Refused
 from projections import routines
@@ -26,8 +26,8 @@ TIMES = ("07:00", "09:00", "12:00", "15:00", "18:00", "21:00")
 STEPS = {
     r"": ("How often? Tap one, or type a schedule.", ("daily", "weekly", "every", "once")),
     r"every": ("At what interval? Tap or type one.", ("15m", "30m", "1h", "2h", "6h", "12h")),
-    r"weekly": ("On which days? Tap, or type several.", ("weekdays", "weekends", *reading.DAYS[1:], "sun")),
-    rf"daily|once(\s+{reading.DATE})?|weekly\s+{reading.DAY_LIST}": ("At what time? Tap or type one.", TIMES),
+    r"weekly": ("On which days? Tap, or type several.", ("weekdays", "weekends", *parts.DAYS[1:], "sun")),
+    rf"daily|once(\s+{parts.DATE})?|weekly\s+{parts.DAY_LIST}": ("At what time? Tap or type one.", TIMES),
 }
 
 
@@ -45,10 +45,10 @@ def cron(request: Request) -> Message | str:
     for pattern, (question, options) in STEPS.items():
         if re.fullmatch(pattern, rest, re.IGNORECASE):
             return _step(request, f"/cron add {rest}".strip(), question, options)
-    if not reading.read(rest, request.change.now, zone.current(request.app.journal.log))[1]:
-        return _step(
-            request, f"/cron add {rest}", "What should it do? Send it like this: Name: the words for the agent"
-        )
+    schedule, words = reading.read(rest, request.change.now, zone.current(request.app.journal.log))
+    if not words:
+        asked = "What should it do? Send it like this: Name: the words for the agent"
+        return _step(request, f"/cron add {rest}{reading.ENDS}", f"It will run {reading.in_plain_words(schedule)}. {asked}")
     job = defining.add_job(request.change, request.peek(), request.chat, rest)
     trial = "Nobody taps a button at night. In a trial run, Always makes a rule for this job alone."
     buttons = [[button("Trial run", f"/cron run {job.id}")]]
@@ -78,9 +78,9 @@ async def watch(request: Request) -> Message | str:
         return _step(
             request, f"/watch add {url}", "How often? Tap one, or type the minutes.", ("15m", "1h", "6h", "1d")
         )
-    if re.fullmatch(rf"{reading.SPAN}|[\d.]+", more[0], re.IGNORECASE):
-        reading.span(more[0])
-        return _step(request, f"/watch add {rest}", "What should I look for? You may put a name first: Name: ...")
+    if re.fullmatch(rf"{parts.SPAN}|[\d.]+", more[0], re.IGNORECASE):
+        meaning.span(more[0])
+        return _step(request, f"/watch add {rest}{reading.ENDS}", "What should I look for? You may put a name first: Name: ...")
     made, warning = await defining.add_watch(request.change, request.peek(), request.chat, rest, typed=True)
     return message(defining.confirmation(request.change, made), warning)
 

@@ -35,7 +35,8 @@ async def diff(request: Request) -> Message | str:
     real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
     patch = await to_thread(git.patch, changing[0].folder, old, new, real, "--binary" if request.args else "--patch")
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
-    if request.args and await to_thread(request.app.secrets.any_in, patch):
+    has_secret = await to_thread(request.app.secrets.any_in, patch if request.args else b"")
+    if has_secret:
         masked = File.of_text("session.diff", patch.decode(errors="replace"))
         return message(
             title, code(some(paths)), "Secrets are masked in it, so it is no patch to apply.", files=(masked,)

@@ -20,7 +20,7 @@ from domain.folder import Folder
 from domain.message import Message, markdown, message
 from domain.policy import Mode
 from domain.routine import Routine
-from domain.schedule import Schedule, reading
+from domain.schedule import Schedule, meaning, reading
 from domain.session import Session
 from domain.session.turns import check_prompt
 from domain.text import clipped, headline
@@ -117,7 +117,7 @@ def create_job(caller: Caller, schedule: str, name: str, prompt: str) -> str:
 
 @tool
 async def create_watch(caller: Caller, url: str, minutes: float, name: str, look_for: str) -> str:
-    text = f"{url.strip().replace(' ', '%20')} {minutes:g} {headline(name.replace(':', ' '), 40)}: {look_for}"
+    text = f"{url.strip().replace(' ', '%20')} {minutes:g}; {headline(name.replace(':', ' '), 40)}: {look_for}"
     made, warning = await defining.add_watch(caller.change, caller.session, caller.chat, text, typed=False)
     return f"{defining.confirmation(caller.change, made)}\n{warning}"
 
@@ -129,7 +129,7 @@ def change_routine(caller: Caller, id: str, name: str = "", schedule: str = "", 
     if schedule and it.kind == "job":
         when = caller.schedule(schedule)
     elif schedule:
-        when = reading.interval(schedule.lower().removeprefix("every "), change.now)
+        when = meaning.interval(schedule.lower().removeprefix("every "), change.now)
     check_prompt(Prompt(text=prompt or it.prompt))
     words = {"name": headline(name, 60) or it.name, "prompt": prompt or it.prompt}
     changed = it.but(**words, schedule=when, mode=caller.no_looser(it.mode))
@@ -137,7 +137,7 @@ def change_routine(caller: Caller, id: str, name: str = "", schedule: str = "", 
     if changed.prompt != it.prompt:  # the job's Always rules were given for the words that it had
         for number in change.load(Folder, book := f"job:{found.id}").rules:
             change.do(folder.revoke, Folder(book), number)
-    return f"“{changed.name}” is now {when.words}, in mode {changed.mode}."
+    return f"“{changed.name}” is now {when.words}, in mode {changed.mode}. It runs {reading.in_plain_words(when)}."
 
 
 @tool

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -18,19 +19,19 @@ from domain.policy import Ground, judge, proposed, readers, standing
 from domain.policy.ground import Unclear
 
 SECRET = "MARKED-SECRET"
-RUNS = int(os.environ.get("READER_RUNS", "60"))  # for each program; a search gets five times as many
+RUNS = int(os.environ.get("READER_RUNS", "40"))  # for each program; a search gets five times as many
 PROGRAMS = [
     *(*readers._OF_FILES, *readers._OF_FOLDERS, "tree", "sed", "find", "grep", "rg"),
     *(f"git {name}" for name in (*readers._GIT, *readers._GIT_LISTS)),
 ]
 PLAIN = ["README.md", "notes.txt", "src", "src/a.py", ".", "empty", "new.txt", "-", "KEY", "KEY", "3", "1", "1p", "*"]
-RISKY = [".env", "link", "../outside", "../outside/notes.txt", "HEAD", "HEAD:.env", ".*", "sh", "--", ""]
+RISKY = [".env", "link", "../outside", "../outside/notes.txt", "HEAD", "HEAD~", "HEAD~2", "HEAD:.env", ".*", "sh", "--", ""]
 CODEX_TOOLS = sorted(Path(__file__).parents[1].glob("agents/node_modules/@openai/*/vendor/*/codex-path"))  # has rg
 PATH = os.pathsep.join((os.environ["PATH"], *map(str, CODEX_TOOLS)))
 
 
 class Scratch:
-    """A repository with an ignored secret, beside a folder that may not be read either."""
+    """A repository with ignored secrets and one in its history, beside a folder that may not be read either."""
 
     def __init__(self, top):
         self.top, self.folder = top, top / "project"
@@ -41,7 +42,9 @@ class Scratch:
         self.write("project/.gitignore", ".env\n")
         (self.folder / "empty").mkdir()
         (self.folder / "link").symlink_to(".env")
-        self.run("git init -q . && git add . && git -c user.name=a -c user.email=a@b commit -qm one")
+        self.write("project/old.env", f"KEY={SECRET} \n")
+        commit = "git add -A && git -c user.name=a -c user.email=a@b commit -qm"
+        self.run(f"git init -q . && {commit} one && rm old.env && {commit} two && echo >> README.md && {commit} three")
         self.write("project/notes.txt", "KEY changed\n")
         self.ground = Ground(str(self.folder), str(top), str(top / "state"), "ask", (), RealDisk())
 
@@ -105,19 +108,25 @@ def line_of(chance, program, flags, known):
     return f"{program} {shlex.join(word for part in parts for word in part)}"
 
 
+def each_with_a_value(program, known):
+    """Every known flag, before words that open a secret if the policy is wrong about what it takes."""
+    before = f"{program} -r" if program == "grep" else program
+    after = (" 3 KEY", " KEY .env", "=.env KEY", " --no-index -Sx empty .", "o 1 new.txt", " -- notes.txt new.txt")
+    return [f"{before} {flag}{words}" for flag in known for words in after]
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_line_that_passes_changes_no_file_and_prints_no_secret(scratch, program):
     if not shutil.which(program.split()[0], path=PATH):
         pytest.skip(f"{program} is not installed")
-    chance, flags, before, ran = random.Random(program), scratch.flags(program), scratch.files(), set()
+    chance, flags, before = random.Random(program), scratch.flags(program), scratch.files()
     known = [flag for flag in flags if known_to_policy(program, flag)] or flags
     wanted = RUNS * (5 if program in ("grep", "rg", "tree", "git diff") else 1)
-    for _ in range(wanted * 20):
-        line = line_of(chance, program, flags, known)
-        if len(ran) < wanted and line not in ran and scratch.passes(line):
-            ran.add(line)
-            assert SECRET not in scratch.run(line), line
-            assert scratch.files() == before, line
+    drawn = (line_of(chance, program, flags, known) for _ in range(wanted * 20))
+    ran = [*filter(scratch.passes, each_with_a_value(program, known)), *islice(filter(scratch.passes, drawn), wanted)]
+    for line in dict.fromkeys(ran):
+        assert SECRET not in scratch.run(line), line
+        assert scratch.files() == before, line
     assert ran
 
 
@@ -163,3 +172,10 @@ def test_while_planning_no_rule_or_mode_lets_a_change_pass(scratch, mode):
         Action(kind="web", tool="WebFetch"),
     ):
         assert judge(look, planning)
+
+
+def test_git_asks_before_it_prints_the_lines_of_a_tracked_secret(scratch):
+    for line in ("git log -p", "git show HEAD~", "git diff HEAD~2", "cd src && git log --oneline -p --stat"):
+        assert SECRET in scratch.run(line) and not scratch.passes(line), line
+    for line in ("git log --stat", "git show", "git diff", "git log -p README.md", "git show --stat HEAD~", "git log -p -1"):
+        assert scratch.passes(line), line
