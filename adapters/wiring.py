@@ -147,6 +147,9 @@ class Wiring(ExitStack):
         journal = Journal(store, bell(), config.secrets())
         return App(home(), config, journal, Pool(home(), config), speech, _git, pages, REACTIONS, cluster)
 
+    def git(self) -> Git:
+        return _git()
+
     def outside(self) -> dict[str, "Outside"]:
         from adapters.app.audit import erasure
         from adapters.app.mcp import answering

@@ -1,6 +1,6 @@
 """What the application needs of git. Every call blocks, so callers use a thread, and a failure is `Refused`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -23,6 +23,11 @@ class Git(Protocol):
         """Makes those paths as the commit has them. Gives the ones that something else stands in the way of."""
 
     def export(self, folder: str, commit: str, target: Path) -> None: ...
+
+    def copy(
+        self, folder: str, target: Path, is_secret: Callable[[str], bool], holds_secret: Callable[[bytes], bool]
+    ) -> None:
+        """Copies the folder's checkpoints into `target`, less the files whose path or content is a secret."""
 
     def forget(self, session: str) -> None:
         """Erases what only that session's checkpoints hold."""

@@ -95,9 +95,11 @@ def forget(
 @cli.command()
 def backup(context: typer.Context, file: Path) -> None:
     """Copy the log and the checkpoints to a new file. The service may run meanwhile."""
+    from adapters.app import config_file
     from adapters.app.audit import backups
 
-    head = backups.backup(plugs(context).store().log, home(), file.expanduser().absolute(), plugs(context).store_in)
+    parts, secrets = plugs(context), config_file.load(home()).secrets()
+    head = backups.backup(parts.store().log, home(), file.expanduser().absolute(), parts.store_in, parts.git(), secrets)
     print(paint(f"Saved {head.position} events in {file}. Head: {head}"))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from adapters.app.git_port import Git
 from adapters.app.ports import Bell, Head, Log, Store
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Plugs(Protocol):
     async def telegram(self, config: "Config", method: str, **parameters: object) -> Any:
         """One call to the Bot API, whose failure is `Refused`."""
 
+    def git(self) -> Git: ...
     def store_in(self, folder: Path) -> Store: ...
     def backup_log(self, path: Path) -> Log: ...
     def migrate(self, source: Path, url: str, machine: str, progress: Callable[[int], None]) -> Head: ...

@@ -42,7 +42,8 @@ def claude_server(server: Server) -> Json:
     def literal(text: str) -> str:
         return text.replace("${", "${TAPELINE_UNSET:-$}{")  # it has no escape, but takes a default as it is
 
-    return server_entry(server, literal, literal)
+    # It expands a header twice.
+    return server_entry(server, lambda text: literal(literal(text) if server.url else text), literal)
 
 
 def pi_server(server: Server) -> Json:

@@ -7,13 +7,14 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path, PurePath
 
 from adapters.app.git_port import Form
+from adapters.git.copying import copy_without_secrets
 from adapters.git.store import Store, listing, names
 from domain.values import Refused
 
@@ -105,6 +106,11 @@ class GitCheckpoints:
 
     def restore(self, folder: str, commit: str, paths: Sequence[str]) -> list[str]:
         with self._store(folder).locked() as store:
+            if lacking := sorted(set(_notes(store, commit).get("withheld", ())).intersection(paths)):
+                raise Refused(
+                    f"the turn changed {', '.join(lacking[:5])}, and the backup that this home was restored from "
+                    "leaves out files with secrets. Nothing was changed."
+                )
             store.git("read-tree", commit, scratch=True)
             kept = set(names(store.git("ls-files", "-z", scratch=True)))
             bare = {Path(each) for each in _notes(store, commit)["bare"]}
@@ -128,6 +134,12 @@ class GitCheckpoints:
             store.git("read-tree", commit, scratch=True)
             store.git("checkout-index", "--all", scratch=True)
 
+    def copy(
+        self, folder: str, target: Path, is_secret: Callable[[str], bool], holds_secret: Callable[[bytes], bool]
+    ) -> None:
+        if ((store := self._store(folder)).path / "HEAD").exists():
+            copy_without_secrets(store, target / store.path.name, is_secret, holds_secret)
+
     def forget(self, session: str) -> None:
         for path in self._stores.glob("*"):
             with Store(path, str(path)).locked() as store:
@@ -140,6 +152,12 @@ class GitCheckpoints:
                     for name in ("index", "info/private"):
                         (path / name).unlink(missing_ok=True)
                     store.git("update-ref", "-d", "refs/heads/latest")
+                    alone = {ref[-40:] for ref in its} - {ref[-40:] for ref in set(refs).difference(its)}
+                    store.git(
+                        "update-ref",
+                        "--stdin",
+                        feed="".join(f"delete refs/replace/{each}\n" for each in alone).encode(),
+                    )
                     empty = store.git("mktree").decode().strip()
                     store.git("update-ref", "--stdin", feed="".join(f"update {ref} {empty}\n" for ref in its).encode())
                     store.git("-c", "gc.packRefs=false", "gc", "--quiet", "--prune=now")

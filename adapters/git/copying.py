@@ -58,7 +58,9 @@ def _changes(store: Store, commits: list[str]) -> list[dict[str, str]]:
     """For each commit, the files that differ from those of the one before, each with its blob."""
     pairs = [commits[0], *(f"{commit} {before}" for before, commit in pairwise(commits))]
     feed, changes = "".join(f"{pair}\n" for pair in pairs).encode(), list[dict[str, str]]()
-    fields = iter(names(store.git("diff-tree", "--stdin", "--root", "--always", "-r", "-z", feed=feed, seconds=SECONDS)))
+    fields = iter(
+        names(store.git("diff-tree", "--stdin", "--root", "--always", "-r", "-z", feed=feed, seconds=SECONDS))
+    )
     for field in fields:
         if field.startswith(":"):
             changes[-1][next(fields)] = field.split()[3]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
-UNIT = r"(?:s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)(?![^\s\d,;]|\.\S)"
+UNIT = r"(?:s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)(?![^\s\d,;.]|\.\S)"
 SPAN = (
     rf"(?:\d{{1,9}}(?:[.,]\d{{1,3}})?\s*{UNIT}\s*(?:and\s+(?=\d+\s*{UNIT}))?){{1,4}}"
     r"|half\s+(?:an\s+)?hour\b|(?:an?\s+)?(?:minute|hour|week)\b"
@@ -14,7 +14,9 @@ SPAN = (
 TO = r"(?:\s*[\u2013\u2014-]\s*|\s+(?:to|through|thru|until|till)\s+)"
 AND = r"(?:\s*[,/&]\s*|,?\s+and\s+)"
 HALF = r"\s*[ap]\.?\s?m\b\.?"
-TIME = rf"(?:\d{{1,2}}(?:[:.h]\d\d(?::00)?)?(?:\s*o['\u2019]?\s?clock)?(?:{HALF})?|noon|midday|midnight)(?![\w/]|[:.]\d)"
+TIME = (
+    rf"(?:\d{{1,2}}(?:[:.h]\d\d(?::00)?)?(?:\s*o['\u2019]?\s?clock)?(?:{HALF})?|noon|midday|midnight)(?![\w/]|[:.]\d)"
+)
 SURE_TIME = rf"(?=\d{{1,2}}(?:[:.h]\d\d|{HALF}|\s*o['\u2019]?\s?clock)|noon|mid){TIME}"
 DAY = r"(?:sun|mon|tue(?:s)?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?)(?:days?)?\b"
 DAY_SET = rf"(?:(?:week|work(?:ing)?\s?|business\s)days?\b|weekends?\b|{DAY})"
@@ -53,7 +55,9 @@ PATTERNS = (
     rf"(?:at\s+|@\s*)?(?P<times>(?:{TIME}{AND}(?:at\s+)?){{0,23}}{SURE_TIME})(?!-)",
     rf"(?:at\s+|@\s*)?(?P<times>(?:{TIME}{AND}(?:at\s+)?){{0,23}}{TIME})(?!-)",
 )
-AFTER_MONTHLY = rf"(?:on\s+)?(?:the\s+)?(?:day\s+)?(?P<monthday>\d{{1,2}}(?![:.h]\d|{HALF})|last)(?:st|nd|rd|th)?(?:\s+day)?"
+AFTER_MONTHLY = (
+    rf"(?:on\s+)?(?:the\s+)?(?:day\s+)?(?P<monthday>\d{{1,2}}(?![:.h]\d|{HALF})|last)(?:st|nd|rd|th)?(?:\s+day)?"
+)
 NAME_LIKE = rf"(?i:(?:daily|weekly|monthly|hourly|nightly|tonight|today|tomorrow|{DAY_SET}|{DAYTIME}))"
 
 

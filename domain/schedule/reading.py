@@ -17,7 +17,7 @@ NICKNAMES = {
     "yearly": "0 0 1 1 *",
 }
 FIELD = rf"(?:[\d*,/#L-]|{'|'.join((*DAYS, *MONTHS))}){{1,100}}"
-CRON = rf"\s*[\"'`“‘]?(?P<cron>(?:{FIELD}\s+){{4}}{FIELD})[\"'`”’]?(?![^\s;])(?!\s+[*?](?!\S))"
+CRON = rf"\s*[\"'`“‘]?(?P<cron>(?:{FIELD}\s+){{4}}{FIELD})[\"'`”’]?\.?(?![^\s;])(?!\s+[*?](?!\S))"
 NICKNAME = rf"\s*@(?P<name>{'|'.join(NICKNAMES)})\b"
 ENDS = ";"  # what follows is the name or the prompt, whatever it says
 

@@ -296,8 +296,8 @@ async def test_a_value_reaches_the_server_as_it_was_typed(chat, engine):
     values = ["!echo${IFS}ran>ran", "pa$$w0rd", "${HOME}", "a$HOME", "{env:HOME}", 'ba\\ck\'q"uo"te', "${A:-b}$!"]
     (server := chat.home / "server.py").write_text(
         "import json, os, sys\n"
-        f"json.dump([[os.environ.get(f'V{{n}}') for n in range(7)], sys.argv[1:]], open({str(chat.home / 'got')!r}, 'w'))\n"
-        + CAMERA.read_text()
+        "got = [[os.environ.get(f'V{n}') for n in range(7)], sys.argv[1:]]\n"
+        f"json.dump(got, open({str(chat.home / 'got')!r}, 'w'))\n" + CAMERA.read_text()
     )
     variables = " ".join(f"V{number}={value}" for number, value in enumerate(values))
     chat.api.say(f"/mcp add local local {variables} {sys.executable} {server} {' '.join(values)}")

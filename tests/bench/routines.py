@@ -11,7 +11,7 @@ from adapters.app.secrets import Secrets
 from adapters.wiring import open_store
 from domain import routine
 from domain.routine import Definition, Routine
-from domain.schedule import reading
+from domain.schedule import meaning
 from tests.bench.timing import ms, round_trip, typical
 from tests.rig import staged
 
@@ -21,7 +21,7 @@ IDLE_SECONDS = 30
 def fill(stage, count=2_000, first_minutes=60):
     store, events, now = open_store(stage.state), [], time.time()
     for number in range(count):
-        schedule = reading.interval(f"{first_minutes + number}m", now)
+        schedule = meaning.interval(f"{first_minutes + number}m", now)
         fields = {"name": f"n{number}", "prompt": "p", "folder": str(stage.project), "engine": "claude"}
         definition = Definition(kind=("job", "watch")[number % 2], schedule=schedule, **fields)
         scribe = Scribe(store.log, Routine, f"{number:08x}", "bench")

@@ -25,7 +25,20 @@ PROGRAMS = [
     *(f"git {name}" for name in (*readers._GIT, *readers._GIT_LISTS)),
 ]
 PLAIN = ["README.md", "notes.txt", "src", "src/a.py", ".", "empty", "new.txt", "-", "KEY", "KEY", "3", "1", "1p", "*"]
-RISKY = [".env", "link", "../outside", "../outside/notes.txt", "HEAD", "HEAD~", "HEAD~2", "HEAD:.env", ".*", "sh", "--", ""]
+RISKY = [
+    ".env",
+    "link",
+    "../outside",
+    "../outside/notes.txt",
+    "HEAD",
+    "HEAD~",
+    "HEAD~2",
+    "HEAD:.env",
+    ".*",
+    "sh",
+    "--",
+    "",
+]
 CODEX_TOOLS = sorted(Path(__file__).parents[1].glob("agents/node_modules/@openai/*/vendor/*/codex-path"))  # has rg
 PATH = os.pathsep.join((os.environ["PATH"], *map(str, CODEX_TOOLS)))
 
@@ -177,5 +190,12 @@ def test_while_planning_no_rule_or_mode_lets_a_change_pass(scratch, mode):
 def test_git_asks_before_it_prints_the_lines_of_a_tracked_secret(scratch):
     for line in ("git log -p", "git show HEAD~", "git diff HEAD~2", "cd src && git log --oneline -p --stat"):
         assert SECRET in scratch.run(line) and not scratch.passes(line), line
-    for line in ("git log --stat", "git show", "git diff", "git log -p README.md", "git show --stat HEAD~", "git log -p -1"):
+    for line in (
+        "git log --stat",
+        "git show",
+        "git diff",
+        "git log -p README.md",
+        "git show --stat HEAD~",
+        "git log -p -1",
+    ):
         assert scratch.passes(line), line

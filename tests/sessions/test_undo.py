@@ -196,3 +196,34 @@ async def test_what_the_person_changed_meanwhile_is_asked_about_and_losses_are_n
     stage.api.tap(card, "Undo anyway")
     await stage.answer("The turn is undone")
     assert (app / "key.txt").stat().st_mode & 0o777 == 0o600
+
+
+async def test_no_secret_leaves_in_a_backups_checkpoints(chat):
+    key = "AKIA" + "ZK93HFQ1XLM2" + "ABCD"
+    hidden = {".env": "A=dotenv-marked", 'deep/é "x/id_rsa': "rsa-marked", "settings.py": f"cloud = '{key}'"}
+    for name, text in hidden.items():
+        (chat.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (chat.project / name).write_text(text)
+    await turn(chat, "one", Shell("cat .env .env > next; mv next .env"))
+    await command(chat, "/diff", "1 file changed")
+    await turn(chat, "two", Shell("echo public > a.txt"))
+    await command(chat, "/diff", "1 file changed")
+    for number in ("1", "2"):  # a home that was restored is backed up too
+        assert (await chat.cli("backup", chat.home / f"backup{number}")).code == 0
+        await chat.stop()
+        chat.state.rename(chat.home / f"old{number}")
+        chat.state.mkdir()
+        shutil.copy(chat.home / f"old{number}/config.toml", chat.state)
+        assert (await chat.cli("restore", chat.home / f"backup{number}")).code == 0
+        [store] = (chat.state / "checkpoints").iterdir()
+        dump = f"git --git-dir {store} cat-file --batch-all-objects --batch | tr -cd a-zA-Z0-9-"
+        held = (await chat.run("sh", "-c", dump)).out
+        assert "public" in held and "marked" not in held and key not in held
+        await chat.start()
+    await command(chat, "/diff", "+public")
+    await command(chat, "/undo", "The turn is undone")
+    assert not (chat.project / "a.txt").exists()
+    chat.api.say("/undo")
+    await chat.answer("leaves out files with secrets")
+    assert (chat.project / ".env").read_text() == "A=dotenv-marked" * 2
+    assert (chat.project / "settings.py").read_text() == hidden["settings.py"]

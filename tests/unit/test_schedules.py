@@ -102,7 +102,11 @@ def test_an_impossible_schedule_is_refused_with_its_reason(typed, reason):
     ("parts", "plain", "times"),
     [
         (["at 7am", "every weekday"], "every weekday at 07:00", ["04 07:00", "05 07:00"]),
-        (["every 2 hours", "between 9 and 17"], "every 2 hours from 09:00 to 17:00, every day", ["02 11:00", "02 13:00"]),
+        (
+            ["every 2 hours", "between 9 and 17"],
+            "every 2 hours from 09:00 to 17:00, every day",
+            ["02 11:00", "02 13:00"],
+        ),
         (["tomorrow", "at 9", "in the evening"], "once, on Sunday 3 January 2027 at 21:00", ["03 21:00"]),
         (["tonight", "at 9 o\u2019clock"], "once, on Saturday 2 January 2027 at 21:00", ["02 21:00"]),
         (["this friday", "at 5\u202fp.m."], "once, on Friday 8 January 2027 at 17:00", ["08 17:00"]),
@@ -125,7 +129,9 @@ def test_parts_are_read_in_any_order_and_said_back(parts, plain, times):
     for order in permutations(parts):
         for typed in (" ".join(order), ", ".join(order).capitalize() + ".", "\u00a0".join(order).upper()):
             schedule, rest = read(f"{typed} Build: check it", NOW, BERLIN)
-            due = [f"{datetime.fromtimestamp(each, BERLIN):%d %H:%M}" for each in islice(schedule.times(NOW, BERLIN), 2)]
+            due = [
+                f"{datetime.fromtimestamp(each, BERLIN):%d %H:%M}" for each in islice(schedule.times(NOW, BERLIN), 2)
+            ]
             assert (in_plain_words(schedule), due, rest) == (plain, times, "Build: check it"), typed
     assert read(schedule.words, NOW, BERLIN) == (schedule, "")
 
@@ -154,7 +160,8 @@ def test_a_name_may_sound_like_a_time(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["daily 9:00 Monday board: check", "at 7am check the build every weekday", "at 7am Build: check it every day"]
+    "typed",
+    ["daily 9:00 Monday board: check", "at 7am check the build every weekday", "at 7am Build: check it every day"],
 )
 def test_words_that_may_be_the_schedules_or_not_are_asked_about(typed):
     with pytest.raises(Refused, match="seems to belong"):

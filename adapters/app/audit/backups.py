@@ -5,20 +5,24 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from adapters.app import zone
 from adapters.app.audit import stowage, wording
 from adapters.app.audit.scribe import Scribe
+from adapters.app.git_port import Git
 from adapters.app.home import service_lock
 from adapters.app.ports import Head, Log, Store
 from adapters.app.secrets import Secrets
 from domain import chore, delivery, routine
+from domain.checkpoint import CheckpointTaken
 from domain.chore import Chore, ChoreFinished
 from domain.delivery import Delivery, DeliveryFailed
 from domain.event import Event
 from domain.keeping import LOG, Keeping, LogRestored
+from domain.policy.names import is_secret
 from domain.routine import Routine
 from domain.session import Session, managing, turns
 from domain.update import Update, UpdateHandled
@@ -45,12 +49,20 @@ def _place(folder: Path, target: Path) -> None:
     (folder / "log.db").rename(target)
 
 
-def backup(log: Log, home: Path, target: Path, store_in: Opener) -> Head:
+def _is_secret(home: Path, folder: str, path: str) -> bool:
+    return is_secret(os.path.join(folder, path), str(home))
+
+
+def backup(log: Log, home: Path, target: Path, store_in: Opener, git: Git, secrets: Secrets) -> Head:
     if target.exists() or not target.parent.is_dir():
         raise Refused(f"{target} exists already, or its folder does not. Name a new file in a folder that exists.")
     with TemporaryDirectory(prefix=".tapeline-", dir=target.parent) as folder:
         head = _copied(log, Path(folder), store_in)
-        stowage.stow(home, Path(folder, "log.db"))
+        # After the log was copied, so that every checkpoint that the copy names is there.
+        taken = log.read(0, head.position, [CheckpointTaken])
+        for worked_in in {each.folder for each in taken if isinstance(each, CheckpointTaken)}:
+            git.copy(worked_in, Path(folder, stowage.FOLDER), partial(_is_secret, home, worked_in), secrets.any_in)
+        stowage.stow(Path(folder), Path(folder, "log.db"))
         _place(Path(folder), target)
     return head
 

@@ -1,7 +1,7 @@
 """The checkpoints' files, carried in a table of a backup so that a backup stays one file."""
 
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from domain.values import Refused
@@ -10,16 +10,14 @@ FOLDER = "checkpoints"
 PIECE = 16 << 20
 
 
-def stow(home: Path, backup: Path) -> None:
-    """After the log was copied, so that every checkpoint that the copy names is here."""
+def stow(source: Path, backup: Path) -> None:
+    """Takes in the checkpoints under `source`."""
     with closing(sqlite3.connect(backup)) as db, db:
         db.execute("CREATE TABLE stowed (path TEXT, piece BLOB)")
-        # References before objects: one that is made meanwhile then cannot name an object that was missed.
-        for part in ("HEAD", "config", "packed-refs", "info/*", "refs/**/*", "objects/*/*"):
-            for path in filter(Path.is_file, home.glob(f"{FOLDER}/*/{part}")):
-                with suppress(FileNotFoundError), path.open("rb") as file:
-                    while not path.name.endswith(".lock") and (piece := file.read(PIECE)):
-                        db.execute("INSERT INTO stowed VALUES (?, ?)", (str(path.relative_to(home)), piece))
+        for path in filter(Path.is_file, source.glob(f"{FOLDER}/**/*")):
+            with path.open("rb") as file:
+                while piece := file.read(PIECE):
+                    db.execute("INSERT INTO stowed VALUES (?, ?)", (str(path.relative_to(source)), piece))
 
 
 def unstow(backup: Path, folder: Path) -> None:

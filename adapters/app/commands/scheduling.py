@@ -48,7 +48,9 @@ def cron(request: Request) -> Message | str:
     schedule, words = reading.read(rest, request.change.now, zone.current(request.app.journal.log))
     if not words:
         asked = "What should it do? Send it like this: Name: the words for the agent"
-        return _step(request, f"/cron add {rest}{reading.ENDS}", f"It will run {reading.in_plain_words(schedule)}. {asked}")
+        return _step(
+            request, f"/cron add {rest}{reading.ENDS}", f"It will run {reading.in_plain_words(schedule)}. {asked}"
+        )
     job = defining.add_job(request.change, request.peek(), request.chat, rest)
     trial = "Nobody taps a button at night. In a trial run, Always makes a rule for this job alone."
     buttons = [[button("Trial run", f"/cron run {job.id}")]]
@@ -80,7 +82,9 @@ async def watch(request: Request) -> Message | str:
         )
     if re.fullmatch(rf"{parts.SPAN}|[\d.]+", more[0], re.IGNORECASE):
         meaning.span(more[0])
-        return _step(request, f"/watch add {rest}{reading.ENDS}", "What should I look for? You may put a name first: Name: ...")
+        return _step(
+            request, f"/watch add {rest}{reading.ENDS}", "What should I look for? You may put a name first: Name: ..."
+        )
     made, warning = await defining.add_watch(request.change, request.peek(), request.chat, rest, typed=True)
     return message(defining.confirmation(request.change, made), warning)
 
