@@ -35,14 +35,12 @@ class StoredBytes:
 
 
 class File(Value):
-    """Its bytes are stored and sent as they are, unless Tapeline made it `of_text`."""
-
     model_config = ConfigDict(serialize_by_alias=True)
 
     name: str
     content: bytes | InstanceOf[StoredBytes] = Field(alias="data")
     mime: str = "application/octet-stream"
-    is_text: bool | None = None  # the log then masks it like any text
+    is_text: bool | None = None  # Tapeline wrote it, so the log masks it. Any other is stored byte for byte
 
     @classmethod
     def of_text(cls, name: str, text: str, mime: str = "text/plain") -> "File":

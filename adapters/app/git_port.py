@@ -19,6 +19,9 @@ class Git(Protocol):
 
     def patch(self, folder: str, old: str, new: str, paths: Sequence[str], form: Form) -> bytes: ...
 
+    def check_held(self, folder: str, commit: str, paths: Sequence[str]) -> None:
+        """Refuses if the commit came from a backup that left one of them out."""
+
     def restore(self, folder: str, commit: str, paths: Sequence[str]) -> list[str]:
         """Makes those paths as the commit has them. Gives the ones that something else stands in the way of."""
 

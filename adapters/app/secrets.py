@@ -15,7 +15,7 @@ WORD = re.compile(r"[A-Za-z][a-z]{1,14}|(?=.{,10}$)[a-z]+[_-][a-z]+")  # or a pl
 BOT_TOKEN = re.compile(r"\d{5,16}:[A-Za-z0-9_-]{30,}")
 TOKEN_WORD = r"[\w.:/+=~%\\-]"
 ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos", "_": "lowbar", "*": "ast"}
-ESCAPES = {"\n": r"\\+n", "\r": r"\\+r", "\t": r"\\+t", " ": r"\+", "'": r"""'\\+''|'\\*"'\\*"'|''"""}
+ESCAPES = {"\n": r"\\{1,8}n", "\r": r"\\{1,8}r", "\t": r"\\{1,8}t", " ": r"\+", "'": r"""'\\+''|'\\*"'\\*"'|''"""}
 
 
 def _is_path(value: str) -> bool:
@@ -27,7 +27,7 @@ def _spellings_of(sign: str) -> str:
     """A character that is no ASCII letter or digit, as Markdown, JSON, a shell, a URL and HTML may write it."""
     units = sign.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     coded = [
-        "".join(rf"\\+u{unit}" for unit in units),
+        "".join(rf"\\{{1,8}}u{unit}" for unit in units),
         "".join(f"%(?:25)?{byte:02x}" for byte in sign.encode(errors="replace")),
         f"&(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{ENTITIES.get(sign, '(?!)')});",
     ]
@@ -101,12 +101,12 @@ class Secrets:
     def any_in(self, data: bytes) -> bool:
         """Whether a file holds one of those in any spelling, or a secret of a known shape."""
         for start in range(0, len(data), SCANNED_AT_ONCE):
-            text = data[max(0, start - OVERLAP) : start + SCANNED_AT_ONCE].decode(errors="replace")
+            text = data[max(0, start - OVERLAP) : start + SCANNED_AT_ONCE].decode("latin-1")
             if any(anchor in text and _spellings(value).search(text) for value, anchor in self._values.items()):
                 return True
             if any(token_shapes.spans(text)) or token_shapes.tokens(text):
                 return True
-        return False
+        return self.known_in(data)
 
     def mask_unfinished(self, text: str) -> str:
         """For text that is still being written, and may end in the first part of a secret."""

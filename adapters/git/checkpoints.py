@@ -104,13 +104,16 @@ class GitCheckpoints:
         words = ("diff-tree", "-r", form, old, new, "--")
         return b"".join(store.git(*words, *some) for some in _batches(paths))
 
+    def check_held(self, folder: str, commit: str, paths: Sequence[str]) -> None:
+        if lacking := sorted(set(_notes(self._store(folder), commit).get("withheld", ())).intersection(paths)):
+            raise Refused(
+                f"The turn changed {', '.join(lacking[:5])}, and the backup that this home was restored from leaves "
+                "out files with secrets. Nothing was changed. /fork goes back in the conversation alone."
+            )
+
     def restore(self, folder: str, commit: str, paths: Sequence[str]) -> list[str]:
         with self._store(folder).locked() as store:
-            if lacking := sorted(set(_notes(store, commit).get("withheld", ())).intersection(paths)):
-                raise Refused(
-                    f"the turn changed {', '.join(lacking[:5])}, and the backup that this home was restored from "
-                    "leaves out files with secrets. Nothing was changed."
-                )
+            self.check_held(folder, commit, paths)
             store.git("read-tree", commit, scratch=True)
             kept = set(names(store.git("ls-files", "-z", scratch=True)))
             bare = {Path(each) for each in _notes(store, commit)["bare"]}

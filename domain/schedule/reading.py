@@ -28,7 +28,8 @@ _LINK = (
     r"|starting|beginning|ending|only|also|then|plus|around|about|every|each|per|other|next|this|last|first|second"
     r"|third|fourth|the|an?|half|quarter|past|two|three|four|five|six|ten|twice|business|office|work|working|&)"
 )
-_ZONE = r"(?:UTC|GMT|[CEW]ES?T|[ECMP][SD]?T|AE[SD]T|IST|JST|KST|BST|MSK|(?:Europe|America|Asia|Africa|Australia|Pacific)/\w+)"
+_REGION = "(?:Europe|America|Asia|Africa|Australia|Pacific)"
+_ZONE = rf"(?:UTC|GMT|[CEW]ES?T|[ECMP][SD]?T|AE[SD]T|IST|JST|KST|BST|MSK|{_REGION}/\w+)"
 _ADVERB = r"(?:daily|weekly|monthly|yearly|hourly|nightly|biweekly|fortnightly|quarterly|annually|twice|sharp|[ap]m)"
 # Words that would go on with a schedule, at the start of what is left, and anywhere in a name.
 GOES_ON = (

@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from domain.session import Session
 from tests.rig import Say, Shell, Write
 
 KEY = "own_key_Zk93_hfQ1xLm2"
@@ -86,7 +87,8 @@ async def test_the_last_server_is_removed_with_its_credential(chat):
     assert "There is no notes" in await chat.send("/mcp remove notes")
     assert "Zk93hfQ1xLm2" not in (chat.state / "config.toml").read_text().replace(KEY, "")
     await chat.send("hello")
-    assert "notes" not in [each.name for each in list(chat.model.launches.values())[-1].spec.servers]
+    launch = chat.app.load(Session, (await chat.events("turn.started"))[-1]["session"]).launch
+    assert [each.name for each in chat.model.launches[launch].spec.servers] == ["tapeline"]
 
 
 async def test_an_engine_is_told_when_the_standing_instructions_are_emptied(chat):

@@ -48,10 +48,10 @@ def _kind(annotation: object, met: dict[str, type[BaseModel]]) -> str:
 
 def _row(name: str, model: type[BaseModel], met: dict[str, type[BaseModel]]) -> str:
     fields = [
-        f"`{key}`{'?' * (NoneType in get_args(field.annotation))}{'*' * (BODY in field.metadata)} "
-        f"({_kind(field.annotation, met)})"
+        f"`{field.alias or key}`{'?' * (NoneType in get_args(field.annotation))}{'*' * (BODY in field.metadata)} "
+        f"({_kind(bytes if field.alias == 'data' else field.annotation, met)})"
         for key, field in model.model_fields.items()
-        if not (issubclass(model, Event) and key in Event.model_fields)
+        if not (issubclass(model, Event) and key in Event.model_fields) and key != "is_text"  # which is never stored
     ]
     note = re.sub(r"\s+", " ", model.__doc__ or "").strip()
     return f"| {name} | {', '.join(fields).replace('*', chr(92) + '*')} | {note} |"

@@ -205,7 +205,7 @@ async def test_no_secret_leaves_in_a_backups_checkpoints(chat):
         (chat.project / name).parent.mkdir(parents=True, exist_ok=True)
         (chat.project / name).write_text(text)
     await turn(chat, "one", Shell("cat .env .env > next; mv next .env"))
-    await command(chat, "/diff", "1 file changed")
+    assert "marked" not in (await command(chat, "/diff", "may hold secrets: .env")).text
     await turn(chat, "two", Shell("echo public > a.txt"))
     await command(chat, "/diff", "1 file changed")
     for number in ("1", "2"):  # a home that was restored is backed up too

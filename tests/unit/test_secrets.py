@@ -139,3 +139,9 @@ def test_a_preview_shows_no_part_of_a_secret_that_is_being_written(secret, spell
 
 def test_a_token_is_found_where_two_pieces_of_a_large_file_meet():
     assert Secrets().any_in(bytes((1 << 20) - 20) + TOKENS["github"].encode() + bytes(9))
+
+
+@pytest.mark.timeout(20)
+def test_text_that_only_looks_like_secrets_does_not_hold_the_service_up():
+    for text in ("\\" * 60_000, ("eyJ-" * 4000 + " ") * 60, "-----BEGIN PRIVATE KEY-----" + "\\" * 60_000):
+        assert Secrets(["_own_key_Zk93"]).mask(f"{text} Zk93") == f"{text} Zk93"

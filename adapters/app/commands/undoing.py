@@ -12,6 +12,7 @@ from adapters.app.notices.rewinds import some
 from adapters.app.rewinding import changed_on_disk, settled
 from domain.checkpoint import Direction
 from domain.message import File, Message, button, code, message, output
+from domain.policy.names import is_secret
 from domain.session import Session, managing
 from domain.session.history import Exchange
 from domain.text import headline
@@ -33,14 +34,17 @@ async def diff(request: Request) -> Message | str:
         return problems[0] if problems else f"{nothing} changed no file that checkpoints hold."
     paths = sorted({path for each in changing for path in each.changed})
     real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
+    hidden = [each for each in real if is_secret(os.path.join(changing[0].folder, each), str(request.app.home))]
+    real = sorted(set(real).difference(hidden))
     patch = await to_thread(git.patch, changing[0].folder, old, new, real, "--binary" if request.args else "--patch")
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
+    title += f". Not shown, since they may hold secrets: {headline(', '.join(hidden), 300)}" if hidden else ""
+    if hidden and not patch:
+        return title
     has_secret = await to_thread(request.app.secrets.any_in, patch if request.args else b"")
     if has_secret:
         masked = File.of_text("session.diff", patch.decode(errors="replace"))
-        return message(
-            title, code(some(paths)), "Secrets are masked in it, so it is no patch to apply.", files=(masked,)
-        )
+        return message(title, code(some(paths)), "Secrets are masked, so this is no patch to apply.", files=(masked,))
     if request.args and patch:
         return message(title, code(some(paths)), files=(File(name="session.patch", data=patch),))
     return output(patch.decode(errors="replace") or "The changes cancel out.", "turn.diff", "diff", title)
@@ -106,6 +110,7 @@ async def _doubts(request: Request, exchange: Exchange, direction: Direction) ->
     if not os.path.isdir(exchange.folder):
         return [f"⚠️ {exchange.folder} is gone, so only the conversation changes."]
     paths = await changed_on_disk(request.app, exchange)
+    await to_thread(git.check_held, exchange.folder, expected, paths)
     now = await to_thread(git.checkpoint, exchange.folder, exchange.session, paths)
     since = await to_thread(git.patch, exchange.folder, expected, now, paths, "--name-only")
     doubts = [f"⚠️ Changed since:\n{some(since.decode(errors='replace').splitlines())}"] if since else []
