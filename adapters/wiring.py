@@ -41,10 +41,10 @@ def _store(log: Log, folder: Path, machine: str = "") -> Store:
     return Store(log, SQLiteViews(folder / "views.db", log), _page, machine)
 
 
-def open_store(folder: Path) -> Store:
+def open_store(folder: Path, *, witnessed: bool = False) -> Store:
     from adapters.store.sqlite import SQLiteLog
 
-    return _store(SQLiteLog(folder / "log.db"), folder)
+    return _store(SQLiteLog(folder / "log.db", witnessed=witnessed), folder)
 
 
 def _wipe_mirror() -> None:
@@ -65,7 +65,7 @@ def _open() -> "tuple[Store, Callable[[], Bell], Cluster | None]":
         return FifoBell(home() / "bells")
 
     if not (settings := opening.shared_by(home())):
-        return open_store(home()), own_bell, None
+        return open_store(home(), witnessed=True), own_bell, None
     log, founder = opening.shared_log(home(), settings)
     from adapters.app import config_file
     from adapters.store.naming import check_name

@@ -106,6 +106,22 @@ class Verdict:
     """What the engine is told."""
 
     request: str
-    allowed: bool
+    decision: Decision
     reason: str = ""
     answers: Answers = ()
+
+    @property
+    def allowed(self) -> bool:
+        return self.decision not in REFUSALS
+
+    @property
+    def remarks(self) -> str:
+        """The person's own words against it, if they gave any."""
+        return self.reason if self.decision == "rejected" else ""
+
+    @property
+    def explanation(self) -> str:
+        """Why it was refused, as the model reads it."""
+        if self.decision != "rejected":
+            return self.reason
+        return f"The person rejected this, and said: {self.reason}" if self.reason else "The person rejected this."

@@ -45,6 +45,7 @@ class Errand(Value):
     user: int
     forum: bool = False
     picker: str | None = None
+    target: str | None = None  # the session that it concerns
 
 
 Task = Errand | UpdateTapeline | RunCommand | MakeProject | AddWorktree | RemoveWorktree

@@ -9,7 +9,7 @@ from domain.event import Body, Event
 from domain.message import File
 from domain.values import Value
 
-Trouble = Literal["login", "rate_limit", "usage_limit", "retry", "no_vision", "held", "other"]
+Trouble = Literal["login", "rate_limit", "usage_limit", "retry", "no_vision", "held", "overflow", "other"]
 MOST_TOKENS = 1 << 40  # a damaged report must not overflow a row or a sum
 Tokens = Annotated[int, AfterValidator(lambda count: min(max(count, 0), MOST_TOKENS))]
 

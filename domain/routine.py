@@ -15,6 +15,8 @@ from domain.values import Refused, Value
 
 Kind = Literal["job", "watch"]
 GRACE_SECONDS = 300
+REMEMBERED_RUNS = 100  # whose due times are not run again when the clock is set back
+SET_BACK_SECONDS = 5  # less may be the difference between two machines' clocks
 MOST_COUNTED = 1_000  # missed runs
 
 
@@ -96,6 +98,8 @@ class Routine(State):
     definition: Definition | None = None  # none once it is deleted
     enabled: bool = True
     due: float | None = None
+    scheduled_at: float = 0  # when `due` was worked out
+    ran: tuple[float, ...] = ()  # the due times of the latest runs
     requested: bool = False
     phase: Phase = Phase.RESTING
     failing: bool = False
@@ -114,6 +118,17 @@ class Routine(State):
             raise Refused("That was deleted.")
         return self.definition
 
+    def times(self, after: float, zone: tzinfo) -> Iterator[float]:
+        """The schedule's, less those that have had their run."""
+        return (each for each in self.defined.schedule.times(after, zone) if each not in self.ran)
+
+    def scheduled(self, after: float, zone: tzinfo) -> RoutineScheduled:
+        return RoutineScheduled(due=next(self.times(after, zone), None))
+
+    def was_set_back(self, now: float) -> bool:
+        """Whether the clock has gone back since the next due time was worked out, which may now be too late."""
+        return self.due is not None and self.scheduled_at > now + SET_BACK_SECONDS
+
     def evolve(self, event: Event) -> Self:
         match event:
             case RoutineDefined():
@@ -123,12 +138,13 @@ class Routine(State):
             case RoutineDeleted():
                 return replace(self, definition=None, due=None, requested=False)
             case RoutineScheduled():
-                return replace(self, due=event.due)
+                return replace(self, due=event.due, scheduled_at=event.at)
             case RunRequested():
                 return replace(self, requested=True)
             case RunStarted():
                 phase = MACHINE.step(self.phase, event)
-                return replace(self, phase=phase, requested=False, overlapping=False, judging=event.snapshot or 0)
+                started = replace(self, phase=phase, requested=False, overlapping=False, judging=event.snapshot or 0)
+                return replace(started, ran=(*self.ran, event.due)[-REMEMBERED_RUNS:]) if event.due else started
             case RunMissed():
                 return replace(self, requested=False, overlapping=self.overlapping or event.overlapped)
             case RunFinished():
@@ -159,7 +175,7 @@ def toggle(routine: Routine, enabled: bool, now: float, zone: tzinfo) -> Iterato
 
 def rezone(routine: Routine, now: float, zone: tzinfo) -> Iterator[Event]:
     if routine.due and routine.due > now and routine.defined.schedule.cron:
-        yield RoutineScheduled(due=routine.defined.schedule.next(now, zone))
+        yield routine.scheduled(now, zone)
 
 
 def delete(routine: Routine) -> Iterator[Event]:
@@ -180,16 +196,16 @@ def tick(job: Routine, now: float, zone: tzinfo) -> Iterator[Event]:
     if job.due is not None and job.due <= now:
         schedule, running = job.defined.schedule, job.phase is Phase.RUNNING
         late = job.due if schedule.once else max(job.due, now - GRACE_SECONDS)
-        recent = list(
-            takewhile(lambda each: each <= now, chain([job.due], schedule.times(max(job.due, late - 1), zone)))
-        )
+        recent = list(takewhile(lambda each: each <= now, chain([job.due], job.times(max(job.due, late - 1), zone))))
         recent = [each for each in recent if each >= late]
         # Only the latest can still be run, and not even that one beside another run.
         end = recent[-1] if recent and not running else now + 1e-3
-        dues = takewhile(lambda each: each < end, chain([job.due], schedule.times(job.due, zone)))
+        dues = takewhile(lambda each: each < end, chain([job.due], job.times(job.due, zone)))
         if missed := sum(1 for _ in islice(dues, MOST_COUNTED)):
             yield RunMissed(due=job.due, count=missed, overlapped=running)
-        yield RoutineScheduled(due=schedule.next(now, zone))
+        yield job.scheduled(now, zone)
+    elif job.was_set_back(now):
+        yield job.scheduled(now, zone)
     if job.phase is Phase.RESTING and (recent or job.requested):
         yield RunStarted(due=recent[-1] if recent else None)
 
@@ -201,8 +217,8 @@ def check(
         yield checked
         if snapshot and snapshot.digest != watch.digest:
             yield snapshot
-        if watch.due is not None and watch.due <= now:
-            yield RoutineScheduled(due=watch.definition.schedule.next(now, zone))
+        if (watch.due is not None and watch.due <= now) or watch.was_set_back(now):
+            yield watch.scheduled(now, zone)
 
 
 def analyse(watch: Routine, snapshot: int) -> Iterator[Event]:
@@ -218,4 +234,4 @@ def write_off(routine: Routine, reason: str, now: float, zone: tzinfo) -> Iterat
     if routine.requested or overdue:
         yield RunMissed(due=routine.due if routine.due and overdue else now)
     if overdue:
-        yield RoutineScheduled(due=routine.defined.schedule.next(now, zone))
+        yield routine.scheduled(now, zone)

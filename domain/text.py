@@ -21,3 +21,8 @@ def clipped(text: str, room: int) -> str:
 def visible(text: str) -> str:
     """Characters that could hide or reorder a part of a command are spelled out."""
     return INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def quotation(text: str) -> str:
+    """The text that a person replies to, as an agent is shown it. Empty for none."""
+    return "\n> ".join(("[In reply to:]", *text.splitlines())) if text else ""

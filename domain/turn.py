@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Literal
+from typing import Any, Literal
 
 from domain.engine import Heard, Trouble
 from domain.event import Body, Machine
@@ -35,6 +35,10 @@ class Prompt(Value):
     run: Run | None = None
     summary: bool = False  # its answer takes the place of the context before it
     command: bool = False  # one of the engine's own
+    resumed: bool = False  # its text already says that it goes on with a turn that broke off
+
+    def is_summarized_by(self, answer: str) -> bool:
+        return self.summary and bool(answer.strip())
 
 
 class TurnEvent(Heard):
@@ -42,9 +46,21 @@ class TurnEvent(Heard):
 
 
 class TurnQueued(TurnEvent, name="turn.queued"):
+    SCHEMA = 2
+
     prompt: Body[Prompt] = Prompt()
     chat: str | None = None  # where the answer goes; none for a terminal
     not_before: float | None = None
+
+    @classmethod
+    def upcast(cls, fields: dict[str, Any], schema: int) -> dict[str, Any]:
+        if (
+            (prompt := fields.get("prompt", {}))
+            .get("text", "")
+            .startswith("Your last turn was cut off. Go on with it.")
+        ):
+            prompt["resumed"] = True
+        return fields
 
 
 class TurnReworded(TurnEvent, name="turn.reworded"):

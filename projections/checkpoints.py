@@ -7,7 +7,7 @@ from domain.event import Event
 from projections.view import View
 
 TABLES = """
-CREATE TABLE touches (session TEXT, turn TEXT, folder TEXT, ended REAL, PRIMARY KEY (session, turn)) WITHOUT ROWID;
+CREATE TABLE touches (session TEXT, turn TEXT, folder TEXT, ended INTEGER, PRIMARY KEY (session, turn)) WITHOUT ROWID;
 CREATE INDEX touches_by_end ON touches (ended);
 """
 OWING = "SELECT session FROM touches WHERE ended IS NULL"
@@ -18,7 +18,7 @@ def fold(db: Connection, event: Event) -> None:
     if isinstance(event, CheckpointWanted | RewindRequested):
         db.execute("REPLACE INTO touches SELECT id, ?, folder, NULL FROM sessions WHERE id = ?", (turn, event.session))
     elif not isinstance(event, CheckpointTaken) or event.moment == "after":
-        db.execute("UPDATE touches SET ended = ? WHERE session = ? AND turn = ?", (event.at, event.session, turn))
+        db.execute("UPDATE touches SET ended = ? WHERE session = ? AND turn = ?", (event.position, event.session, turn))
 
 
 VIEW = View(
@@ -29,8 +29,8 @@ VIEW = View(
 )
 
 
-def others_at_work(db: Connection, session: str, folder: str, since: float) -> bool:
-    """In that folder, one above it or one below it."""
+def others_at_work(db: Connection, session: str, folder: str, since: int) -> bool:
+    """Whether another session worked in that folder, or one above or below it, since that position of the log."""
     query = """
         SELECT 1 FROM touches WHERE (ended IS NULL OR ended >= :since) AND session != :session
         AND (instr(folder || '/', :folder || '/') = 1 OR instr(:folder || '/', folder || '/') = 1) LIMIT 1

@@ -24,7 +24,7 @@ VIEW = View(TABLES, (TurnStarted, TurnVolunteered, TurnFinished), fold)
 
 
 def _where(db: Connection, condition: str, chat: str | None, limit: int) -> list[Listed]:
-    query = f"{SELECT} WHERE {condition} AND {IN_CHAT} ORDER BY updated DESC LIMIT :limit"
+    query = f"{SELECT} WHERE {condition} AND {IN_CHAT} ORDER BY rank DESC LIMIT :limit"
     return [Listed(*row) for row in db.execute(query, {"chat": chat, "limit": limit})]
 
 

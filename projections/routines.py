@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from domain.event import Event
 from domain.routine import (
+    SET_BACK_SECONDS,
     Definition,
     Kind,
     RoutineDefined,
@@ -25,9 +26,11 @@ from projections.view import View
 TABLES = """
 CREATE TABLE routines (
     id TEXT PRIMARY KEY, kind TEXT, name TEXT, schedule TEXT, prompt TEXT, url TEXT, chat TEXT, created INTEGER,
-    enabled INTEGER DEFAULT 1, due REAL, outcome TEXT DEFAULT '', outcome_at REAL, requested INTEGER DEFAULT 0
+    enabled INTEGER DEFAULT 1, due REAL, outcome TEXT DEFAULT '', outcome_at REAL, requested INTEGER DEFAULT 0,
+    scheduled_at REAL
 ) WITHOUT ROWID;
 CREATE INDEX routines_by_due ON routines (due) WHERE due IS NOT NULL;
+CREATE INDEX routines_by_scheduling ON routines (scheduled_at) WHERE due IS NOT NULL;
 CREATE INDEX routines_requested ON routines (id) WHERE requested;
 CREATE TABLE routine_history (routine TEXT, position INTEGER, PRIMARY KEY (routine, position)) WITHOUT ROWID;
 """
@@ -71,7 +74,7 @@ def fold(db: Connection, event: Event) -> None:
         case RoutineDeleted():
             db.execute("DELETE FROM routines WHERE id = ?", (event.key,))
         case RoutineScheduled():
-            update("due = ?", event.due)
+            update("due = ?, scheduled_at = ?", event.due, event.at)
         case RunRequested():
             update("requested = 1")
         case RunStarted():
@@ -122,8 +125,12 @@ def find(db: Connection, kind: Kind | None, typed: str, chat: str | None = None)
 
 
 def owed(db: Connection, now: float) -> list[str]:
-    query = "SELECT id FROM routines WHERE due <= ? UNION ALL SELECT id FROM routines WHERE requested"
-    return [row[0] for row in db.execute(query, (now,))]
+    """Those that are due, asked for, or were scheduled before the clock was set back."""
+    query = """
+        SELECT id FROM routines WHERE due <= ? UNION ALL SELECT id FROM routines WHERE requested
+        UNION ALL SELECT id FROM routines WHERE scheduled_at > ? AND due IS NOT NULL
+    """
+    return [row[0] for row in db.execute(query, (now, now + SET_BACK_SECONDS))]
 
 
 def soonest(db: Connection, after: float) -> float | None:

@@ -8,6 +8,7 @@ from domain.engine import EngineEnded, EngineLaunched
 from domain.event import Event
 from domain.session import SessionConfigured, SessionOpened, SessionTitled
 from domain.session.state import SessionForgotten, SessionShelved
+from domain.transcript import IMPORTER
 from domain.turn import TurnDropped, TurnFinished, TurnJoined, TurnQueued, TurnRequeued, TurnStarted, TurnVolunteered
 from domain.values import Refused
 from projections import checkpoints
@@ -17,9 +18,9 @@ TABLES = """
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY, title TEXT DEFAULT '', engine TEXT, folder TEXT, chat TEXT,
     turns INTEGER DEFAULT 0, created REAL, updated REAL, launch TEXT, forgotten INTEGER DEFAULT 0,
-    shelf TEXT DEFAULT 'active'
+    shelf TEXT DEFAULT 'active', rank REAL
 ) WITHOUT ROWID;
-CREATE INDEX sessions_by_time ON sessions (updated);
+CREATE INDEX sessions_by_time ON sessions (rank);
 CREATE INDEX sessions_launched ON sessions (launch) WHERE launch IS NOT NULL;
 CREATE TABLE open_work (session TEXT, id TEXT, state TEXT, PRIMARY KEY (session, id)) WITHOUT ROWID;
 """
@@ -58,6 +59,13 @@ def fold(db: Connection, event: Event) -> None:
         else:
             db.execute("DELETE FROM open_work WHERE session = ? AND id = ?", (event.session, key))
 
+    def rank() -> None:
+        """The latest comes first even after the clock was set back. An imported one goes by its own time."""
+        if event.actor == IMPORTER:
+            update("rank = ?", event.at)
+        else:
+            update("rank = max(?, coalesce((SELECT max(rank) FROM sessions), 0) + 0.001)", event.at)
+
     match event:
         case ApprovalRequested():
             work(event.approval, "waiting")
@@ -66,6 +74,7 @@ def fold(db: Connection, event: Event) -> None:
         case TurnQueued():
             work(event.turn, "queued")
             update("turns = turns + 1, updated = ?, chat = coalesce(chat, ?)", event.at, event.chat)
+            rank()
         case TurnStarted() | TurnVolunteered():
             work(event.turn, "running")
         case TurnRequeued():
@@ -85,6 +94,7 @@ def fold(db: Connection, event: Event) -> None:
                     "apart" if event.purpose else "active",
                 ),
             )
+            rank()
         case SessionTitled():
             update("title = ?", event.title)
         case SessionForgotten():
@@ -115,19 +125,19 @@ VIEW = View(
         *(ApprovalRequested, ApprovalDecided, ApprovalWithdrawn),
     ),
     fold,
-    shows={"sessions": f"{SELECT} ORDER BY updated DESC", "work": "SELECT * FROM open_work"},
+    shows={"sessions": f"{SELECT} ORDER BY rank DESC", "work": "SELECT * FROM open_work"},
 )
 
 
 def latest(db: Connection, limit: int = -1) -> list[Listed]:
-    return [Listed(*row) for row in db.execute(f"{SELECT} ORDER BY updated DESC LIMIT ?", (limit,))]
+    return [Listed(*row) for row in db.execute(f"{SELECT} ORDER BY rank DESC LIMIT ?", (limit,))]
 
 
 def shelved(db: Connection, shelf: str | None, chat: str | None = None, limit: int = -1) -> list[Listed]:
     """With no shelf, the active and the archived ones."""
     where = f"shelf IN ('active', 'archived') AND shelf = coalesce(:shelf, shelf) AND {IN_CHAT}"
     rows = db.execute(
-        f"{SELECT} WHERE {where} ORDER BY updated DESC LIMIT :limit", {"shelf": shelf, "chat": chat, "limit": limit}
+        f"{SELECT} WHERE {where} ORDER BY rank DESC LIMIT :limit", {"shelf": shelf, "chat": chat, "limit": limit}
     )
     return [Listed(*row) for row in rows]
 

@@ -1,7 +1,9 @@
-"""Tokens and cost, by local day, folder, engine and model."""
+"""Tokens and cost, by quarter of an hour, folder, engine and model.
+
+Every zone's days begin on such a quarter, so the fold needs no zone. Queries give days by the SQL function `day_of`.
+"""
 
 from collections.abc import Sequence
-from datetime import date
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -12,11 +14,12 @@ from projections.sessions import IN_CHAT
 from projections.view import View
 
 DIMENSIONS = ("day", "folder", "engine", "model")
+QUARTER = 900  # seconds
 TABLES = """
 CREATE TABLE usage (
-    day TEXT, folder TEXT, engine TEXT, model TEXT, chat TEXT, imported INTEGER,
+    quarter INTEGER, folder TEXT, engine TEXT, model TEXT, chat TEXT, imported INTEGER,
     input INTEGER, cached INTEGER, output INTEGER, cost REAL, unpriced INTEGER,
-    PRIMARY KEY (day, folder, engine, model, chat, imported)
+    PRIMARY KEY (quarter, folder, engine, model, chat, imported)
 ) WITHOUT ROWID;
 """
 ADD = """
@@ -49,28 +52,28 @@ def used_in(event: UsageReported) -> Used:
     return Used(a, b, c, event.cost, a + b + c if event.cost is None else 0)
 
 
-def day_of(at: float) -> str:
-    return date.fromtimestamp(at).isoformat()
-
-
 def fold(db: Connection, event: Event) -> None:
     assert isinstance(event, UsageReported)
-    db.execute(ADD, (day_of(event.at), event.model, event.actor == IMPORTER, *used_in(event), event.session))
+    db.execute(
+        ADD, (int(event.at // QUARTER * QUARTER), event.model, event.actor == IMPORTER, *used_in(event), event.session)
+    )
 
 
 SHOWN = """
-SELECT day, folder, engine, model, sum(input + cached + output) AS tokens, round(sum(cost), 6) AS cost
+SELECT day_of(quarter) AS day, folder, engine, model,
+    sum(input + cached + output) AS tokens, round(sum(cost), 6) AS cost
 FROM usage GROUP BY 1, 2, 3, 4
 """
 VIEW = View(TABLES, (UsageReported,), fold, shows={"usage": SHOWN})
 
 
-def totals(db: Connection, by: Sequence[str], since: str = "", chat: str | None = None) -> dict[tuple[str, ...], Used]:
-    keys = ", ".join(DIMENSIONS[DIMENSIONS.index(each)] for each in by)
-    query = f"SELECT {keys}, {SUMS} FROM usage WHERE day >= :since AND {IN_CHAT} GROUP BY {keys} ORDER BY {keys}"
+def totals(db: Connection, by: Sequence[str], since: float = 0, chat: str | None = None) -> dict[tuple[str, ...], Used]:
+    keys = ", ".join("day_of(quarter)" if each == "day" else DIMENSIONS[DIMENSIONS.index(each)] for each in by)
+    query = f"SELECT {keys}, {SUMS} FROM usage WHERE quarter >= :since AND {IN_CHAT} GROUP BY {keys} ORDER BY {keys}"
     return {row[: len(by)]: Used(*row[len(by) :]) for row in db.execute(query, {"since": since, "chat": chat})}
 
 
-def through_tapeline(db: Connection, day: str) -> Used:
-    row = db.execute(f"SELECT {SUMS} FROM usage WHERE day = ? AND NOT imported", (day,)).fetchone()
+def through_tapeline(db: Connection, since: float, until: float) -> Used:
+    query = f"SELECT {SUMS} FROM usage WHERE quarter BETWEEN ? AND ? AND NOT imported"
+    row = db.execute(query, (since, until)).fetchone()
     return Used() if row[0] is None else Used(*row)

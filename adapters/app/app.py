@@ -99,10 +99,10 @@ class App:
         """Runs `work` again if someone else wrote first, so it must have no effect but its events."""
         while True:
             change = Change(self, self._reactions, actor, cause)
-            result = work(change)
-            if isawaitable(result):
-                result = await result
             try:
+                result = work(change)
+                if isawaitable(result):
+                    result = await result
                 if change.events:
                     await self._append(change.events)
                     self.report("log", None)

@@ -29,8 +29,8 @@ ATTACHED = re.compile(
 )
 
 
-def order(folder: str, turn: str, prompt: Prompt, steer: bool) -> Ask:
-    """Puts the person's files where the agent may read them, and says so in the prompt."""
+def order(folder: str, turn: str, prompt: Prompt, steer: bool, room: int) -> Ask:
+    """Puts the person's files where the agent may read them, and says so in the prompt. It quotes `room` bytes."""
     paragraphs, images = [prompt.text], []
     for file, path in zip(prompt.files, _places(Path(folder), turn, prompt.files), strict=True):
         try:
@@ -42,7 +42,8 @@ def order(folder: str, turn: str, prompt: Prompt, steer: bool) -> Ask:
             paragraphs.append(f"[The person sent the file {path.name}. Tell them that it could not be saved: {error}]")
         if file.mime in IMAGE_TYPES and file.size <= IMAGE_BYTES:
             images.append(file)
-        elif file.size <= INLINE_BYTES and (text := text_of(file.data)):
+        elif file.size <= min(room, INLINE_BYTES) and (text := text_of(file.data)):
+            room -= file.size
             paragraphs[-1] += f"\n<file>\n{text}\n</file>"
     return Ask(turn, "\n\n".join(filter(None, paragraphs)), tuple(images), steer)
 

@@ -8,12 +8,15 @@ from secrets import token_hex
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, cast
 
 from adapters.app.journal import Folded, S
+from adapters.app.logs import logger
+from adapters.app.ports import Conflict
 from domain import delivery
 from domain.delivery import Delivery, DeliveryQueued
 from domain.event import Event, State, stream_of
-from domain.message import Message
+from domain.message import Message, message
 from domain.session import Session
 from domain.transcript import IMPORTER
+from domain.values import Refused
 
 if TYPE_CHECKING:
     from adapters.app.app import App
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 EPOCH: ContextVar[int | None] = ContextVar("epoch", default=None)  # set for all the work of a machine's lead
 Reaction = Callable[["Change", Event, State], None]
-"""What follows from an event in the same transaction. It gets the state of the stream before the event."""
+"""What follows from an event in the same transaction. It gets the state before the event, and cannot refuse it."""
 
 
 def delivery_id(*name: str) -> str:
@@ -36,16 +39,21 @@ class Change:
         self.now = time.time()
         self.events: list[Event] = []
         self._reactions = reactions
+        self._read: dict[str, Folded[State]] = {}  # each stream as this change first saw it
         self._written: dict[str, Folded[State]] = {}
 
     def load(self, kind: type[S], key: str) -> S:
+        """The state as this change first read it, with its own events. It writes to that version or not at all."""
         return self._fold(kind, key).state
 
     def do(
         self, command: Callable[Concatenate[S, P], Iterable[Event]], on: S, /, *args: P.args, **kwargs: P.kwargs
     ) -> list[Event]:
-        """Runs a command of the domain on the present state of `on`'s stream."""
+        """Runs a command of the domain on `on`'s stream. Raises `Conflict` if that has moved since it was read."""
         stream = stream_of(type(on), on.id)
+        read = None if stream in self._written else self._read.get(stream)
+        if read and read.version != self.app.journal.log.version(stream):
+            raise Conflict
         state, version = self._fold(type(on), on.id)
         steps = []
         for decided in list(command(state, *args, **kwargs)):
@@ -91,13 +99,23 @@ class Change:
             self.add(Delivery(name or token_hex(10)), revision)
 
     def _fold(self, kind: type[S], key: str) -> Folded[S]:
-        return cast(Folded[S], self._written.get(stream_of(kind, key))) or self.app.journal.fold(kind, key)
+        if (stream := stream_of(kind, key)) not in self._read:
+            self._read[stream] = cast(Folded[State], self.app.journal.fold(kind, key))
+        return cast(Folded[S], self._written.get(stream) or self._read[stream])
 
     def _react(self, event: Event, before: State) -> None:
         outer = self.actor, self.cause, self.session
         self.actor, self.cause, self.session = "tapeline", event.ref, event.session
         try:
             for reaction in self._reactions:
-                reaction(self, event, before)
+                try:
+                    reaction(self, event, before)
+                except Refused as refusal:  # the event is a fact, and stands whatever cannot follow from it
+                    self._report(refusal, event, before)
         finally:
             self.actor, self.cause, self.session = outer
+
+    def _report(self, refusal: Refused, event: Event, before: State) -> None:
+        logger().warning(f"What should follow {event.TYPE} was left out: {refusal}")
+        if isinstance(before, Session) and before.chat:
+            self.say(before.chat, message(f"⚠️ {refusal}"))

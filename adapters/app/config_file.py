@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from adapters.app.config import Config, McpConfig, Section, StoreConfig, server_name
+from adapters.app.home import write_durably
 from adapters.app.secrets import BOT_TOKEN, MASK
 from domain.values import Refused
 
@@ -70,12 +71,7 @@ def save(home: Path, section: str, key: str, value: object) -> None:
     # A new heading among dotted keys would take the lines below it for its own.
     if tomllib.loads(text := tomlkit.dumps(document)) != document.unwrap():
         raise Refused(f"{path} was left as it is. Move its {heading}.… lines to the end, under [{heading}].")
-    draft = path.with_suffix(".new")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_durably(path, text.encode())
 
 
 def machine(home: Path, settings: StoreConfig) -> str:

@@ -85,7 +85,9 @@ class Driver:
         reports = launch.read()
         self.app.lives.take(self.key, reports)
         # After a restart the spool is read from its start, and the log already has what lies before its offset.
-        fresh = [each for each in reports if isinstance(each, Heard) and (each.offset or 0) > session.offset]
+        # A power cut can leave it shorter than that, and the engine has ended all the same.
+        heard = [each for each in reports if isinstance(each, Heard)]
+        fresh = [each for each in heard if (each.offset or 0) > session.offset or isinstance(each, EngineEnded)]
         if session.purpose == "research":
             fresh = [await gate.placed_on_the_web(self.app, each) for each in fresh]
 
@@ -135,7 +137,7 @@ class Driver:
                 launch.send(Interrupt(turn.id))
         for verdict in session.verdicts:
             launch.send(verdict)
-        if not session.running and session.answered_at + REST_SECONDS <= time.time():
+        if not session.running and abs(time.time() - session.answered_at) >= REST_SECONDS:
             launch.send(Rest(session.answered_at))
 
     async def _keep_deadlines(self, session: Session, now: float) -> float | None:
@@ -145,6 +147,8 @@ class Driver:
         overdue = [each.deadline for each in session.turns if each.run and each.phase is Phase.RUNNING]
         stuck = [each.since + STOP_SECONDS for each in session.turns if each.phase is Phase.STOPPING]
         stuck += [each.stalled_since + STALL_SECONDS for each in session.turns if each.stalled_since]
+        # A clock that was set back must not put off a stop.
+        stuck += [now for each in session.turns if each.phase is Phase.STOPPING and each.since > now + STOP_SECONDS]
         if any(deadline <= now for deadline in unanswered):
             await self.app.do(approvals.expire, session, now, patience)
         elif any(deadline <= now for deadline in overdue):

@@ -181,5 +181,8 @@ class Engines(Protocol):
     def attach(self, launch: str) -> Launch | None:
         """None while another process holds it. Raises `FileNotFoundError` when nothing is left of it."""
 
+    def is_gone(self, launch: str) -> bool:
+        """Whether its process has ended, whoever holds it."""
+
     async def sweep(self, in_use: Callable[[str], bool]) -> None:
         """Ends the launches that no process holds and no session has."""

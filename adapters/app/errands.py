@@ -1,5 +1,6 @@
 """A chat's command that needs another machine, or much time, is run as a chore, by the same handler."""
 
+import asyncio
 import time
 
 from adapters.app import machines
@@ -18,23 +19,44 @@ PATIENCE_SECONDS = 60
 
 
 def _close(change: Change, key: str, asked: ChoreRequested, failure: str = "") -> bool:
-    """An errand's start and end are stored with its own events, so it happens once or not at all."""
+    """Ends the errand, and tells whether its command is to run in the same change. So it happens once or not at all."""
     change.session = asked.session
-    if not change.do(chore.start, Chore(key)) and change.load(Chore, key).phase is Phase.OVER:
+    if (phase := change.load(Chore, key).phase) is Phase.OVER:
         return False
+    failure = "⏹ Stopped." if phase is Phase.STOPPING else failure
+    change.do(chore.start, Chore(key))
     change.add(Chore(key), ChoreFinished(failed=bool(failure)))
     if failure:
         change.say(asked.chat, message(failure))
-    return True
+    return not failure
 
 
 async def perform(app: App, key: str, asked: ChoreRequested, errand: Errand) -> None:
+    working = asyncio.create_task(_run(app, key, asked, errand))
+    try:
+        while not working.done() and (news := app.news) and app.load(Chore, key).phase is not Phase.STOPPING:
+            await first(news, working)
+    finally:
+        working.cancel()
+    if working.done():
+        working.result()
+    else:
+        await app.commit(lambda change: _close(change, key, asked), cause=asked.ref)
+
+
+async def _run(app: App, key: str, asked: ChoreRequested, errand: Errand) -> None:
     async def work(change: Change) -> None:
         if _close(change, key, asked):
-            await run(
-                Request(change, asked.chat, errand.user, forum=errand.forum, errand=True, picker=errand.picker),
-                errand.line,
+            request = Request(
+                change,
+                asked.chat,
+                errand.user,
+                forum=errand.forum,
+                errand=True,
+                picker=errand.picker,
+                target=errand.target,
             )
+            await run(request, errand.line)
 
     try:
         await app.commit(work, actor=asked.actor, cause=asked.cause)

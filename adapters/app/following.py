@@ -1,20 +1,23 @@
-"""What follows from a turn that is part of something larger: a loop's next round, or a summary's fresh context."""
+"""What follows a turn's end: a loop's next round, or a fresh context after a summary or an overflow."""
 
-from adapters.app import sessions
+from uuid import uuid4
+
 from adapters.app.change import Change
 from domain import loop
 from domain.event import Event, State
-from domain.session import Session, managing
+from domain.session import Session, managing, turns
 from domain.turn import Phase, TurnFinished
 
 
 def react(change: Change, event: Event, before: State) -> None:
-    if not isinstance(event, TurnFinished) or not isinstance(before, Session) or event.outcome != "completed":
+    if not isinstance(event, TurnFinished) or not isinstance(before, Session):
         return
     turn, session = before.turn(event.turn), change.load(Session, before.id)
-    if not turn or not turn.prompt or turn.phase is Phase.STOPPING:
+    if event.trouble == "overflow" and not session.running:
+        change.do(managing.drop_context, session, "It no longer fitted the model's context window.")
+    if event.outcome != "completed" or not turn or not turn.prompt or turn.phase is Phase.STOPPING:
         return
     if turn.prompt.loop and (prompt := loop.next_round(turn.prompt.loop, event.answer)):
-        sessions.ask(change, session, prompt, turn.chat)
-    elif turn.prompt.summary and not session.running:
+        change.do(turns.next_round, session, str(uuid4()), prompt, turn.chat)
+    elif turn.prompt.is_summarized_by(event.answer) and not session.running:
         change.do(managing.drop_context, session, "It was summarized.")

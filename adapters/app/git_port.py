@@ -4,7 +4,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
-Form = Literal["--patch", "--binary", "--name-only"]
+from domain.values import Refused
+
+Form = Literal["--patch", "--binary", "--name-only", "--numstat", "--raw"]
+LARGEST_PATCH = 5 << 20  # bytes
+
+
+class PatchTooLarge(Refused):
+    pass
 
 
 class Git(Protocol):

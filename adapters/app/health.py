@@ -66,6 +66,12 @@ def debts(app: App) -> list[tuple[float, str]]:
     return sorted(owed)
 
 
+def orphaned(app: App) -> list[str]:
+    """The sessions of this machine whose turn still runs, though its engine has ended."""
+    running = (app.load(Session, key) for key in sessions.running(app.views))
+    return [each.id for each in running if each.launch and app.has(each.place) and app.engines.is_gone(each.launch)]
+
+
 def judged(app: App, beat: Pulse) -> Health:
     now, lag, telegram = time.time(), app.journal.views.lag(), app.config.telegram
     since, what = next(iter(debts(app)), (now, ""))
@@ -77,6 +83,7 @@ def judged(app: App, beat: Pulse) -> Health:
     ]
     faults = [
         *beat.problems.values(),
+        *(f"The engine of session {key} is gone, and its turn has not ended." for key in orphaned(app)),
         "The service has stopped noting its state." if beat.at and now - beat.at > STUCK_SECONDS else "",
         "No poll has come back for minutes." if polls and beat.at and now - beat.polled_at > STUCK_SECONDS else "",
         f"{what.capitalize()} has been owed for {(now - since) / 60:.0f} minutes."

@@ -24,8 +24,18 @@ def home() -> Path:
 
 def identity(folder: Path) -> str:
     if not (path := folder / "machine.id").exists():
-        path.write_text(os.urandom(8).hex())
+        write_durably(path, os.urandom(8).hex().encode())
     return path.read_text().strip()
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    """Writes a private file that has its old content or its new one after a power cut, and nothing in between."""
+    draft = path.with_name(f"{path.name}.new")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 def _locked(folder: Path, how: int) -> IO[bytes] | None:

@@ -72,7 +72,8 @@ class Journal:
     def _snapshot(self, kind: type[S], key: str) -> Folded[S]:
         stream = stream_of(kind, key)
         if any(islice(self.log.stream(stream, after=SNAPSHOT_EVERY), 1)) and (found := self.views.snapshot(stream)):
-            return Folded(_adapter(kind).validate_json(found[1]), found[0])
+            with suppress(ValueError):  # a damaged one only costs time
+                return Folded(_adapter(kind).validate_json(found[1]), found[0])
         return Folded(kind(key), 0)
 
     def read(self, stream: str, kinds: Kinds) -> list[Event]:

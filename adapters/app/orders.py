@@ -21,7 +21,9 @@ FITS_ANY = 6_000
 
 async def order(app: App, session: Session, turn: Turn) -> Ask:
     assert turn.prompt
-    ask = attachments.order(session.folder, turn.id, turn.prompt, turn.phase is Phase.STEERING)
+    texts = sum(file.size for file in turn.prompt.files if not file.mime.startswith("image/"))
+    room = 0 if session.overflows else await _room(app, session, texts)
+    ask = attachments.order(session.folder, turn.id, turn.prompt, turn.phase is Phase.STEERING, room)
     before = [await _briefing(app, session, turn) if turn.fresh else ""]
     if turn.instructions is not None and not turn.fresh:  # some engines keep the system prompt that they began with
         said = turn.instructions or "There are none any more."
@@ -33,10 +35,17 @@ async def order(app: App, session: Session, turn: Turn) -> Ask:
 
 async def _briefing(app: App, session: Session, turn: Turn) -> str:
     earlier = [each for each in history(app, session.id, steps=True).exchanges if each.turn != turn.id]
-    if len((whole := briefing(earlier, 10_000_000)).encode(errors="replace")) <= FITS_ANY:
-        return whole
+    room = await _room(app, session, len(briefing(earlier, 10_000_000).encode(errors="replace")))
+    # A window that the engine did not name may be far smaller than the usual one.
+    return briefing(earlier, room // 4 ** max(0, session.overflows - 1))
+
+
+async def _room(app: App, session: Session, wanted: int) -> int:
+    """The bytes that a prompt may give to a file or to the earlier conversation. A short text needs no look-up."""
+    if wanted <= FITS_ANY:
+        return FITS_ANY
     window, chosen = 0, sessions.model_of(app, session)
     with suppress(Refused):
         models = (await app.spares.catalog(session.engine, session.folder)).models
         window = next((each.window for each in models if (each.id == chosen if chosen else each.default)), 0)
-    return briefing(earlier, int((window or USUAL_WINDOW) * BYTES_PER_TOKEN))
+    return int((window or USUAL_WINDOW) * BYTES_PER_TOKEN)

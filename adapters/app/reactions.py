@@ -1,7 +1,7 @@
 """What follows from an event within its own transaction, in this order."""
 
 from adapters.app import following, gate, machines, projects, rewinding
-from adapters.app.audit import budget, erasure
+from adapters.app.audit import budget
 from adapters.app.automation import reporting
 from adapters.app.change import Reaction
 from adapters.app.desk import notices as terminals
@@ -9,7 +9,6 @@ from adapters.app.mcp import permits
 from adapters.app.notices import answers, cards, masking, queue, rewinds, troubles
 
 REACTIONS: tuple[Reaction, ...] = (
-    erasure.react,
     gate.judge_request,
     permits.react,
     rewinding.guard_first_change,

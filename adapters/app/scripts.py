@@ -5,12 +5,15 @@ import sys
 from pathlib import Path
 
 
-async def run_script(script: Path, *arguments: str, feed: bytes) -> tuple[int, str, str]:
-    """Gives its exit status, its output and its errors."""
+async def run_script(script: Path, *arguments: str, *, feed: bytes) -> tuple[int, str, str]:
+    """Runs a Python script, as `run_program` does."""
+    return await run_program(sys.executable, "-P", str(script), *arguments, feed=feed)
+
+
+async def run_program(*command: str, feed: bytes, folder: str | None = None) -> tuple[int, str, str]:
+    """Gives its exit status, its output and its errors. Cancelling the call ends the program."""
     pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", script, *arguments, stdin=pipe, stdout=pipe, stderr=pipe
-    )
+    process = await asyncio.create_subprocess_exec(*command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe)
     try:
         printed, errors = await process.communicate(feed)
     finally:

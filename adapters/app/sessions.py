@@ -8,6 +8,7 @@ from uuid import uuid4
 from adapters.app import instructions, machines
 from adapters.app.app import App
 from adapters.app.attachments import HOW_TO_ATTACH
+from adapters.app.audit import budget
 from adapters.app.change import Change
 from adapters.app.engine_port import Spec
 from adapters.app.history import finished, read_record
@@ -124,6 +125,8 @@ def resume_line(app: App, session: Session) -> str:
 
 def ask(change: Change, session: Session, prompt: Prompt, chat: str | None) -> str:
     """Gives the turn's id."""
+    if change.actor == "cli" and budget.holds(change.app):  # a command would wait until midnight
+        raise Refused(f"{budget.HELD} with `tapeline usage --lift`. This prompt was not queued.")
     turn = str(uuid4())
     change.do(turns.queue, session, turn, prompt, chat)
     return turn

@@ -1,9 +1,8 @@
 """The zone that all times are read and shown in."""
 
 import os
-import time
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 from functools import cache, reduce
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -12,6 +11,7 @@ from domain.clock import CLOCK, Clock
 from domain.event import stream_of
 
 MACHINES = os.environ.get("TZ")
+_adopted = ""  # kept out of the environment, which engines and commands inherit
 
 
 @cache
@@ -35,13 +35,32 @@ def current(log: Log) -> tzinfo:
 
 
 def adopt(log: Log) -> str:
-    """Makes the person's zone this process's local one, so that whatever shows a time follows it."""
-    clock = reduce(Clock.evolve, log.stream(stream_of(Clock, CLOCK)), Clock(CLOCK))
-    if (wanted := clock.zone or MACHINES) != os.environ.get("TZ"):
-        os.environ.update(TZ=wanted) if wanted else os.environ.pop("TZ")
-        time.tzset()
-    return clock.zone
+    """Reads the person's zone from the log, so that whatever shows a time in this process follows it."""
+    global _adopted
+    _adopted = reduce(Clock.evolve, log.stream(stream_of(Clock, CLOCK)), Clock(CLOCK)).zone
+    return _adopted
+
+
+def local(at: float) -> datetime:
+    return datetime.fromtimestamp(at, named(_adopted))
+
+
+def timestamp(moment: datetime) -> float:
+    """A moment that names no zone is in the person's."""
+    return moment.replace(tzinfo=moment.tzinfo or named(_adopted)).timestamp()
+
+
+def day_of(at: float) -> str:
+    return local(at).date().isoformat()
+
+
+def start_of(day: str) -> float:
+    return timestamp(datetime.combine(date.fromisoformat(day), time()))
+
+
+def end_of(day: str) -> float:
+    return timestamp(datetime.combine(date.fromisoformat(day), time(23, 59, 59)))
 
 
 def shown(at: float) -> str:
-    return datetime.fromtimestamp(at).astimezone().strftime("%a %d %b %Y %H:%M %Z")
+    return local(at).strftime("%a %d %b %Y %H:%M %Z")

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from adapters.app import zone
 from adapters.app.audit import queries, wording
 from adapters.cli.moments import moment
 from adapters.cli.screen import as_json, paint, show, table
@@ -109,7 +110,8 @@ def usage(
     keys = list(dict.fromkeys(by.lower().replace(",", " ").split()))
     if not keys or set(keys) - set(used.DIMENSIONS):
         raise Refused(f"--by takes any of {', '.join(used.DIMENSIONS)}, with commas between.")
-    totals = used.totals(plugs(context).store().views.current(), keys, used.day_of(moment(since)) if since else "")
+    db = plugs(context).store().views.current()
+    totals = used.totals(db, keys, zone.start_of(zone.day_of(moment(since))) if since else 0)
     if json:
         show(as_json(dict(zip(keys, key, strict=True)) | each._asdict()) for key, each in totals.items())
         return

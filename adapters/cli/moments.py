@@ -3,8 +3,9 @@
 import math
 import re
 import time
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
+from adapters.app import zone
 from domain.values import Refused
 
 UNITS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86400, "weeks": 604800}
@@ -28,12 +29,13 @@ def moment(typed: str, *, end_of_day: bool = False) -> float:
         for name, seconds in UNITS.items():
             if name.startswith(ago[2]):
                 return max(0.0, time.time() - float(ago[1]) * seconds)
-    days = {"today": date.today(), "yesterday": date.today() - timedelta(1)}
+    today = zone.local(time.time()).date()
+    days = {"today": today, "yesterday": today - timedelta(1)}
     text = re.sub(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)", lambda m: f"{m[1]}-{m[2]:0>2}-{m[3]:0>2}", text)
-    text = f"{date.today()} {text}" if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text) else str(days.get(text, text))
+    text = f"{today} {text}" if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text) else str(days.get(text, text))
     try:
         found = datetime.fromisoformat(re.sub(r" (\d:)", r" 0\1", text).upper())
-        return (found + timedelta(1, microseconds=-1) if end_of_day and len(text) <= 10 else found).timestamp()
+        return zone.timestamp(found + timedelta(1, microseconds=-1) if end_of_day and len(text) <= 10 else found)
     except (ValueError, OverflowError):
         raise Refused(
             f"{typed!r} is not a clear time. Write 90m, 2h, 3d, yesterday, or the year first: 2026-12-01 14:30."

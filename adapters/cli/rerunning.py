@@ -12,6 +12,7 @@ from adapters.app import machines, sessions
 from adapters.app.app import App
 from adapters.app.audit import wording
 from adapters.app.change import Change
+from adapters.app.git_port import PatchTooLarge
 from adapters.app.history import finished
 from adapters.app.hosting import hosted
 from adapters.app.rewinding import changed_on_disk
@@ -104,5 +105,9 @@ async def _patch(app: App, exchange: Exchange) -> str:
     if not exchange.before or not exchange.after:
         return ""
     paths = await changed_on_disk(app, exchange)
-    patch = await to_thread(app.git().patch, exchange.folder, exchange.before, exchange.after, paths, "--patch")
+    between = exchange.folder, exchange.before, exchange.after, paths
+    try:
+        patch = await to_thread(app.git().patch, *between, "--patch")
+    except PatchTooLarge:  # the files' digests still tell whether they differ
+        patch = await to_thread(app.git().patch, *between, "--raw")
     return "\n".join(line for line in patch.decode(errors="replace").splitlines() if not line.startswith("index "))

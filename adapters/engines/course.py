@@ -6,7 +6,6 @@ from adapters.app.engine_port import Report
 from domain.action import Action
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import Trouble, UsageReported
-from domain.session.approvals import UNANSWERED
 from domain.turn import TurnFinished, TurnJoined, TurnVolunteered
 
 PLAN = "plan-"  # starts the id of a request that a wire raised itself
@@ -18,8 +17,7 @@ def after_plan(verdict: Verdict) -> str | None:
     """The prompt with which the turn goes on. Without remarks, the agent has nothing to go by."""
     if verdict.allowed:
         return PLAN_ACCEPTED
-    remarks = verdict.reason not in ("", UNANSWERED)
-    return f"The person sent the plan back. Revise it: {verdict.reason}" if remarks else None
+    return f"The person sent the plan back. Revise it: {verdict.remarks}" if verdict.remarks else None
 
 
 class Course:

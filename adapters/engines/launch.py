@@ -22,17 +22,30 @@ from domain.engine import EngineEnded, EngineTroubled, Heard
 
 LONGEST_LINE = 128 << 20
 CHUNK = 1 << 20
+RUNNING = "running"  # a file that the keeper holds locked for as long as it lives
+LOOK_SECONDS = 0.1
 KEY = b'{"tapeline": "'  # each input line starts with its key, so the file shows what was sent
 
 
-def lock(folder: Path) -> int | None:
-    held = os.open(folder, os.O_RDONLY)
+def lock(path: Path) -> int | None:
+    held = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(held)
         return None
     return held
+
+
+def is_gone(folder: Path) -> bool:
+    """Whether its keeper has ended. Any process may ask, without holding the launch."""
+    try:
+        held = lock(folder / RUNNING)
+    except FileNotFoundError:
+        return not folder.exists()
+    if held is not None:
+        os.close(held)
+    return held is not None
 
 
 def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
@@ -48,6 +61,8 @@ def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str
             os.mkfifo(folder / fifo, 0o600)
             fifos.append(os.open(folder / fifo, os.O_RDWR))
             files.callback(os.close, fifos[-1])
+        running = files.enter_context((folder / RUNNING).open("wb"))
+        fcntl.flock(running, fcntl.LOCK_EX)
         keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), str(folder), *map(str, fifos)]
         return subprocess.Popen(
             [*keeper, *command],
@@ -56,7 +71,7 @@ def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=files.enter_context((folder / "err").open("ab")),
-            pass_fds=fifos,
+            pass_fds=[*fifos, running.fileno()],
             start_new_session=True,
         )
 
@@ -90,6 +105,8 @@ class DetachedLaunch:
             self._wake.write(b"!")  # the last holder may have died between its line and this
             asyncio.get_running_loop().add_reader(self._heard, self._rung)
             files.callback(asyncio.get_running_loop().remove_reader, self._heard)
+            if sys.platform == "darwin":
+                files.callback(asyncio.create_task(self._look_for_end()).cancel)
             self._send_own()
             self._files = files.pop_all()
 
@@ -99,11 +116,18 @@ class DetachedLaunch:
         with (self._folder / "in").open("rb") as lines:
             for line in lines:
                 if line.endswith(b"\n"):
-                    sent.add(json.JSONDecoder().raw_decode(line[len(KEY) - 1 : 1000].decode())[0])
                     whole += len(line)
+                    with suppress(ValueError):  # a power cut zeroed it, and ended the engine too
+                        sent.add(json.JSONDecoder().raw_decode(line[len(KEY) - 1 : 1000].decode())[0])
         self._input.truncate(whole)
         self._input.seek(whole)
         return sent
+
+    async def _look_for_end(self) -> None:
+        """kqueue does not report the end of a FIFO, though reading it does."""
+        while not self._gone:
+            await asyncio.sleep(LOOK_SECONDS)
+            self._drain()
 
     def _rung(self) -> None:
         """An engine that is started ahead has no driver yet, and its handshake must go on without one."""
@@ -156,6 +180,9 @@ class DetachedLaunch:
     def read(self) -> list[Report]:
         alive = self.alive  # asked first, so that a dead engine's last words are read before its end is reported
         chunk = self._spool.read(CHUNK)
+        if not alive and b"\0" in chunk:  # a power cut left a hole, and what follows it would be misread
+            chunk = chunk.partition(b"\0")[0]
+            self._spool.seek(0, os.SEEK_END)
         *ends, rest = chunk.split(b"\n")
         reports, self._unread = self._unread or [], None
         reports += [report for end in ends for report in self._complete(end)]
@@ -193,7 +220,9 @@ class DetachedLaunch:
     def _last_words(self) -> str:
         with suppress(OSError), (self._folder / "err").open("rb") as errors:
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2_000))
-            return "\n".join([line for line in errors.read().decode(errors="replace").splitlines() if line][-8:])
+            return "\n".join(
+                [line for line in errors.read().replace(b"\0", b"").decode(errors="replace").splitlines() if line][-8:]
+            )
         return ""
 
     def release(self) -> None:

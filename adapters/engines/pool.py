@@ -144,6 +144,9 @@ class Pool:
         held = launch.lock(folder)
         return None if held is None else DetachedLaunch(folder, held, wire_of(spec.engine)(spec, self._config))
 
+    def is_gone(self, launch_id: str) -> bool:
+        return launch.is_gone(self._folder / launch_id)
+
     async def sweep(self, in_use: Callable[[str], bool]) -> None:
         async def clear(folder: Path) -> None:
             with suppress(FileNotFoundError):

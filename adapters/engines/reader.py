@@ -14,11 +14,11 @@ from domain.turn import Outcome, Prompt, TurnFinished, TurnQueued
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
-def piece(place: int, memo: str, at: float, events: Iterable[Heard]) -> Piece:
+def piece(place: int, memo: str, written: float, events: Iterable[Heard]) -> Piece:
     """A time that cannot be is not stored: the views could not give it a day, and a driver would wait for it."""
     now = time.time()
-    at = at if 0 < at <= now else now
-    return Piece(place, memo, at, [each if 0 <= each.at <= now else each.but(at=at) for each in events])
+    at = written if 0 < written <= now else now
+    return Piece(place, memo, at, written, [each if 0 <= each.at <= now else each.but(at=at) for each in events])
 
 
 def end(outcome: Outcome = "completed", error: str = "") -> TurnFinished:

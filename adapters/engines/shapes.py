@@ -11,8 +11,8 @@ from domain.action import Action, Option, Question
 from domain.engine import ReasoningWritten, TextWritten, Todo, TodosListed, Trouble
 from domain.message import File
 
-REJECTED = "The person rejected this."
 SIGNS: dict[Trouble, str] = {
+    "overflow": r"prompt is too long|context.?(length|window|size|overflow)|maximum context|input token count.*exceeds",
     "usage_limit": r"usage.?limit|insufficient.quota|exceeded your current quota|credit balance|\b402\b",
     "login": r"\b401\b|unauthori[sz]ed|authentication|api.?key|/login|not logged in",
     "rate_limit": r"\b429\b|rate.?limit|too many requests",

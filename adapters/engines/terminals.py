@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import datetime
@@ -73,17 +74,21 @@ def database(path: Path) -> closing[sqlite3.Connection]:
 
 
 def _written_since(record: Path, moment: float, native: str) -> bool:
-    """By the rows' own times, since Claude Code writes them late. OpenCode's one file needs the session's id."""
+    """By the last row's own time, since Claude Code writes rows late. OpenCode's one file needs the session's id."""
+
+    def is_later(at: float, slack: float = 0) -> bool:
+        return at > moment + slack or at <= time.time() < moment  # or the clock was set back in between
+
     if record.suffix == ".db":
         with suppress(sqlite3.Error), database(record) as db:
-            query = "SELECT 1 FROM message WHERE session_id = ? AND time_created > ?"
-            return bool(db.execute(query, (native, moment * 1000)).fetchone())
+            query = "SELECT time_created FROM message WHERE session_id = ? ORDER BY rowid DESC LIMIT 1"
+            return any(is_later(created / 1000) for (created,) in db.execute(query, (native,)))
         return False
     with suppress(OSError, ValueError), record.open("rb") as rows:
-        if (status := os.fstat(rows.fileno())).st_mtime > moment:
+        if is_later((status := os.fstat(rows.fileno())).st_mtime):
             rows.seek(max(0, status.st_size - TAIL))
             stamps = STAMP.findall(rows.read())
-            return not stamps or datetime.fromisoformat(max(stamps).decode()).timestamp() > moment + SLACK_SECONDS
+            return not stamps or is_later(datetime.fromisoformat(stamps[-1].decode()).timestamp(), SLACK_SECONDS)
     return False
 
 

@@ -13,9 +13,9 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path, PurePath
 
-from adapters.app.git_port import Form
 from adapters.git.copying import copy_without_secrets
-from adapters.git.store import Store, listing, names
+from adapters.app.git_port import LARGEST_PATCH, Form, PatchTooLarge
+from adapters.git.store import GitFailed, Store, listing, names
 from domain.values import Refused
 
 HUGE_BYTES = 20 << 20
@@ -38,42 +38,48 @@ class GitCheckpoints:
 
     def checkpoint(self, folder: str, session: str, also: Sequence[str] = ()) -> str:
         with self._store(folder).locked() as store:
-            status = store.git(
-                "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"
-            )
-            touched, left_out = self._sorted(store, names(status))
-            # git goes on tracking a file that came to be ignored.
-            modified = {entry[3:] for entry in names(status) if entry[1] == "M"}
-            tracked = listing(f"./{path}" for path in modified)
-            hidden = store.git("check-ignore", "--no-index", "-z", "--stdin", feed=tracked, fine=1) if tracked else b""
-            ignored = {path.removeprefix("./") for path in names(hidden)}
-            held, gone, size = [], [], 0
-            for path in dict.fromkeys((*touched, *also)):
-                found = _file_size(folder, path)
-                grown = HUGE_BYTES < (found or 0) <= GROWN_BYTES and path in modified and _was_small(store, path)
-                most = GROWN_BYTES if grown else HUGE_BYTES
-                if found is None:
-                    gone.append(path)
-                elif path not in also and (found > most or path in ignored or not _readable(folder, path)):
-                    gone.append(path)
-                    left_out.append(path)
-                else:
-                    held.append(path)
-                    size += found
-            if size > MOST_BYTES or len(held) > MOST_FILES:
-                raise Refused(f"{folder} has over {MOST_FILES:,} files or 4 GB that no .gitignore leaves out.")
-            if gone:
-                store.git("update-index", "--force-remove", "-z", "--stdin", feed=listing(gone))
-            if held:
-                store.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=listing(held))
-            store.note_private(held)
-            tree = store.git("write-tree").decode().strip()
-            others = names(store.git("ls-files", "-z", "--others", "--exclude-standard", "--directory"))
-            notes = {"left_out": left_out, "bare": [each for each in others if each.endswith("/")]}
-            commit = store.git("commit-tree", tree, feed=json.dumps(notes).encode()).decode().strip()
-            refs = f"update refs/heads/latest {commit}\nupdate refs/sessions/{session}/{commit} {commit}\n"
-            store.git("update-ref", "--stdin", feed=refs.encode())
-            return commit
+            try:
+                return self._commit(store, session, also)
+            except GitFailed:  # a power cut may have damaged the index
+                store.reset()
+                return self._commit(store, session, also)
+
+    def _commit(self, store: Store, session: str, also: Sequence[str]) -> str:
+        folder = store.folder
+        status = store.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+        touched, left_out = self._sorted(store, names(status))
+        # git goes on tracking a file that came to be ignored.
+        modified = {entry[3:] for entry in names(status) if entry[1] == "M"}
+        tracked = listing(f"./{path}" for path in modified)
+        hidden = store.git("check-ignore", "--no-index", "-z", "--stdin", feed=tracked, fine=1) if tracked else b""
+        ignored = {path.removeprefix("./") for path in names(hidden)}
+        held, gone, size = [], [], 0
+        for path in dict.fromkeys((*touched, *also)):
+            found = _file_size(folder, path)
+            grown = HUGE_BYTES < (found or 0) <= GROWN_BYTES and path in modified and _was_small(store, path)
+            most = GROWN_BYTES if grown else HUGE_BYTES
+            if found is None:
+                gone.append(path)
+            elif path not in also and (found > most or path in ignored or not _readable(folder, path)):
+                gone.append(path)
+                left_out.append(path)
+            else:
+                held.append(path)
+                size += found
+        if size > MOST_BYTES or len(held) > MOST_FILES:
+            raise Refused(f"{folder} has over {MOST_FILES:,} files or 4 GB that no .gitignore leaves out.")
+        if gone:
+            store.git("update-index", "--force-remove", "-z", "--stdin", feed=listing(gone))
+        if held:
+            store.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=listing(held))
+        store.note_private(held)
+        tree = store.git("write-tree").decode().strip()
+        others = names(store.git("ls-files", "-z", "--others", "--exclude-standard", "--directory"))
+        notes = {"left_out": left_out, "bare": [each for each in others if each.endswith("/")]}
+        commit = store.git("commit-tree", tree, feed=json.dumps(notes).encode()).decode().strip()
+        refs = f"update refs/heads/latest {commit}\nupdate refs/sessions/{session}/{commit} {commit}\n"
+        store.git("update-ref", "--stdin", feed=refs.encode())
+        return commit
 
     def _sorted(self, store: Store, entries: list[str]) -> tuple[list[str], list[str]]:
         """What may have changed, and what is ignored."""
@@ -101,8 +107,13 @@ class GitCheckpoints:
 
     def patch(self, folder: str, old: str, new: str, paths: Sequence[str], form: Form) -> bytes:
         store = replace(self._store(folder), folder=str(self._stores))  # the folder may be gone
-        words = ("diff-tree", "-r", form, old, new, "--")
-        return b"".join(store.git(*words, *some) for some in _batches(paths))
+        words, found = ("diff-tree", "-r", form, old, new, "--"), b""
+        for some in _batches(paths):
+            if form not in ("--patch", "--binary"):
+                found += store.git(*words, *some)
+            elif len(found := found + store.start_of(*words, *some, size=LARGEST_PATCH + 1)) > LARGEST_PATCH:
+                raise PatchTooLarge(f"The difference is over {LARGEST_PATCH >> 20} MB.")
+        return found
 
     def check_held(self, folder: str, commit: str, paths: Sequence[str]) -> None:
         if lacking := sorted(set(_notes(self._store(folder), commit).get("withheld", ())).intersection(paths)):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from adapters.app.home import write_durably
 from adapters.git.ignoring import inherited_rules
 from domain.values import Refused
 
@@ -17,7 +18,7 @@ repositoryformatversion = 0
 looseCompression = 1
 quotePath = false
 logAllRefUpdates = false
-fsync = loose-object,reference
+fsync = loose-object,reference,index
 fsyncMethod = batch
 [index]
 skipHash = true
@@ -28,6 +29,11 @@ name = Tapeline
 email = tapeline@localhost
 """
 VERBATIM = "* -text -filter -ident -working-tree-encoding\n"  # beats every .gitattributes
+SETTINGS = {"config": CONFIG, "info/attributes": VERBATIM, "HEAD": "ref: refs/heads/latest\n"}
+
+
+class GitFailed(Refused):
+    """git ran, and ended with an error."""
 
 
 def names(output: bytes) -> list[str]:
@@ -48,10 +54,14 @@ class Store:
         for part in ("objects", "refs", "info"):  # a backup keeps no empty folder
             (self.path / part).mkdir(0o700, parents=True, exist_ok=True)
         (self.path / "info/exclude").write_text(inherited_rules(Path(self.folder)), "utf-8")
-        if not (self.path / "HEAD").exists():
-            (self.path / "config").write_text(CONFIG)
-            (self.path / "info/attributes").write_text(VERBATIM)
-            (self.path / "HEAD").write_text("ref: refs/heads/latest\n")
+        for name, text in SETTINGS.items():
+            if not (file := self.path / name).exists() or file.read_bytes() != text.encode():
+                write_durably(file, text.encode())
+
+    def reset(self) -> None:
+        """Drops what only makes the next checkpoint quicker."""
+        for name in ("index", "refs/heads/latest"):
+            (self.path / name).unlink(missing_ok=True)
 
     def private(self) -> set[str]:
         """The files that only their owner could read when they were last seen. git does not keep that."""
@@ -63,7 +73,8 @@ class Store:
         for path in seen:
             with suppress(OSError):
                 found |= set() if os.lstat(os.path.join(self.folder, path)).st_mode & 0o077 else {path}
-        (self.path / "info/private").write_bytes(listing(self.private().difference(seen) | found))
+        if (private := (known := self.private()).difference(seen) | found) != known:
+            write_durably(self.path / "info/private", listing(private))
 
     @contextmanager
     def locked(self) -> Iterator["Store"]:
@@ -79,25 +90,37 @@ class Store:
         finally:
             os.close(held)
 
-    def git(
-        self, *words: str, feed: bytes = b"", scratch: bool = False, seconds: float = DEADLINE_SECONDS, fine: int = 0
-    ) -> bytes:
-        """With `scratch`, it works on an index of its own, which starts empty."""
-        environment = {
+    def _environment(self, command: str, *, scratch: bool = False) -> dict[str, str]:
+        return {
             **{name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "LANG", "LC_ALL")},
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_LITERAL_PATHSPECS": "0" if words[0] == "check-ignore" else "1",  # which refuses it
+            "GIT_LITERAL_PATHSPECS": "0" if command == "check-ignore" else "1",  # which refuses it
             "GIT_DIR": str(self.path),
             "GIT_WORK_TREE": self.folder,
             "GIT_INDEX_FILE": str(self.path / ("scratch" if scratch else "index")),
         }
+
+    def start_of(self, *words: str, size: int) -> bytes:
+        """At most so many bytes of a command's output. git ends as soon as nobody reads on."""
+        pipe, environment = subprocess.PIPE, self._environment(words[0])
+        with subprocess.Popen(["git", *words], cwd=self.folder, env=environment, stdout=pipe, stderr=pipe) as git:
+            assert git.stdout and git.stderr
+            if len(output := git.stdout.read(size)) < size and git.wait():
+                raise _failure(words[0], git.stderr.read())
+            git.kill()
+        return output
+
+    def git(
+        self, *words: str, feed: bytes = b"", scratch: bool = False, seconds: float = DEADLINE_SECONDS, fine: int = 0
+    ) -> bytes:
+        """With `scratch`, it works on an index of its own, which starts empty."""
         try:
             result = subprocess.run(
                 ["git", *words],
                 input=feed,
                 cwd=self.folder,
-                env=environment,
+                env=self._environment(words[0], scratch=scratch),
                 capture_output=True,
                 timeout=seconds,
                 pass_fds=self.lock,
@@ -107,5 +130,9 @@ class Store:
         except OSError as error:
             raise Refused(f"git could not be run in {self.folder}: {error}") from None
         if result.returncode not in (0, fine):
-            raise Refused(f"git {words[0]} failed: {result.stderr.decode(errors='replace').strip()[-500:]}")
+            raise _failure(words[0], result.stderr)
         return result.stdout
+
+
+def _failure(command: str, errors: bytes) -> GitFailed:
+    return GitFailed(f"git {command} failed: {errors.decode(errors='replace').strip()[-500:]}")

@@ -23,9 +23,11 @@ async def keep_time(app: App) -> None:
 
     scheduler, armed = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None}), None
     scheduler.start()
+    now = time.time()
     try:
         while True:
-            now = time.time()
+            if now > (now := time.time()):  # the clock was set back
+                await wake()
             if (due := routines.soonest(app.views, now)) != armed:
                 if not armed or armed <= now:  # it passed with no alarm set, or before the alarm rang
                     await wake()

@@ -20,15 +20,18 @@ class ChainedRecorder(SQLiteApplicationRecorder):
         )
         with datastore.get_connection(commit=True) as connection:
             connection.cursor().execute("PRAGMA synchronous = FULL")  # the default depends on SQLite's build
+            connection.cursor().execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache
         super().__init__(datastore)
         self._path = path
 
     def construct_create_table_statements(self) -> list[str]:
         return [*super().construct_create_table_statements(), *TABLES]
 
-    def record(self, rows: Sequence[Row], erased: Sequence[int]) -> None:
+    def record(self, rows: Sequence[Row], erased: Sequence[int]) -> int:
+        """Gives the position of the last row."""
         try:
-            self.insert_events([StoredEvent(*row[:4]) for row in rows], rows=rows, erased=erased)
+            positions = self.insert_events([StoredEvent(*row[:4]) for row in rows], rows=rows, erased=erased)
+            return max(positions or (), default=0)
         except IntegrityError:
             raise Conflict from None
         except OperationalError as error:

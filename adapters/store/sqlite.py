@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from adapters.app.ports import END, Head, Unwritable, Verification, Wanted
 from adapters.app.secrets import Secrets
-from adapters.store import bodies, chain, codec
+from adapters.store import bodies, chain, codec, witness
 from adapters.store.layout import ERASURES, FORMAT, HEAD, LOCK_SECONDS, check_format
 from domain.event import Event
 from domain.transcript import IMPORTER
@@ -44,8 +44,12 @@ def _among(kinds: Collection[type[Event]]) -> str:
 
 
 class SQLiteLog:
-    def __init__(self, path: Path, *, create: bool = True) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, create: bool = True, witnessed: bool = False) -> None:
+        """A log that is `witnessed` refuses to open once it has fewer events than it had."""
+        self.path, self._witnessed = path, witnessed
+        had = witness.noted(path) if witnessed else 0
+        if not (path.exists() and path.stat().st_size):  # SQLite would delete its write-ahead log
+            witness.check(path, had, 0)
         if create and not path.exists():
             path.touch(0o600)  # SQLite gives its side files the same mode
         if self._format() < FORMAT:
@@ -54,6 +58,13 @@ class SQLiteLog:
             self._recorder.create_table()
         # The recorder's own reads decode twice and cache one statement: these take half the time.
         self._db = self._connect()
+        if witnessed:
+            try:
+                witness.check(path, had, has := self.head().position)
+            except sqlite3.DatabaseError as error:
+                raise Refused(f"{path} is damaged: {error}. Keep the file, and restore a backup.") from None
+            if has > had:
+                witness.note(path, has)
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
@@ -74,7 +85,9 @@ class SQLiteLog:
         return ChainedRecorder(self.path)
 
     def append(self, events: Sequence[Event], secrets: Secrets) -> None:
-        self._recorder.record([codec.encode(event, secrets) for event in events], codec.erased_by(events))
+        position = self._recorder.record([codec.encode(event, secrets) for event in events], codec.erased_by(events))
+        if self._witnessed and position:
+            witness.note(self.path, position)
 
     def stream(
         self, name: str, after: int = 0, upto: int = END, kinds: Collection[type[Event]] = ()

@@ -11,7 +11,10 @@ from pathlib import Path
 
 import domain
 import projections
+from adapters.app import zone
+from adapters.app.logs import logger
 from adapters.app.ports import Log
+from adapters.store.healing import HealingConnection, is_damage
 from domain.event import Event
 from domain.values import Refused
 from projections.view import View
@@ -42,7 +45,7 @@ class Folding:
         folds = self._folds
         while _position(db) < head:
             with db:
-                db.execute("BEGIN IMMEDIATE")
+                db.cursor().execute("BEGIN IMMEDIATE")
                 after = _position(db)  # another process may have got here first
                 upto = max(after, min(after + BATCH, head))
                 for event in log.read(after, upto, folds):
@@ -77,13 +80,29 @@ def refuse_if_updated() -> None:
 class SQLiteViews:
     def __init__(self, path: Path, log: Log) -> None:
         self._path, self._log = path, log
-        self._db: sqlite3.Connection | None = None
+        self._db: HealingConnection | None = None
         self._inode = 0
 
     def current(self, progress: Callable[[int], None] = lambda position: None) -> sqlite3.Connection:
         db, head = self._connection(), self._log.head().position
-        if _position(db) < head:
-            _folding().advance(db, self._log, head, progress)
+        try:
+            if _position(db) < head:
+                _folding().advance(db, self._log, head, progress)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            return self._remade(db)
+        return self._db or db  # a query may have had them made anew
+
+    def _remade(self, damaged: sqlite3.Connection) -> sqlite3.Connection:
+        """Whoever holds the damaged connection may go on using it, and is sent here again when it fails."""
+        if damaged is self._db:
+            logger().warning(f"{self._path} was damaged, and is made anew from the log.")
+            self._db = None
+            with self._alone():
+                if self._inode == self._inode_now():
+                    self._remove()
+        _folding().advance(db := self._connection(), self._log, self._log.head().position, lambda position: None)
         return db
 
     def rebuild(self, progress: Callable[[int], None] = lambda position: None) -> None:
@@ -114,7 +133,7 @@ class SQLiteViews:
             if _position(present) == position:
                 return present
             present.close()
-        db, shown = sqlite3.connect("", isolation_level=None), _folding(only_shown=True)
+        db, shown = _connect(""), _folding(only_shown=True)
         shown.create(db)
         shown.advance(db, self._log, position, progress)
         return db
@@ -136,7 +155,7 @@ class SQLiteViews:
             self._db.close()
         self._db = None
 
-    def _connection(self) -> sqlite3.Connection:
+    def _connection(self) -> HealingConnection:
         """Follows the file's name, so deleting it is safe while a service runs."""
         if not self._db or self._inode != self._inode_now():
             self.close()
@@ -144,6 +163,7 @@ class SQLiteViews:
                 self._db = self._reopened() or self._created()
                 self._inode = self._inode_now()
             self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db.remade = self._remade
         return self._db
 
     def _inode_now(self) -> int:
@@ -152,7 +172,7 @@ class SQLiteViews:
         except FileNotFoundError:
             return 0
 
-    def _reopened(self) -> sqlite3.Connection | None:
+    def _reopened(self) -> HealingConnection | None:
         if not self._path.exists():
             return None
         db = self._connect()
@@ -165,7 +185,7 @@ class SQLiteViews:
         db.close()
         return None
 
-    def _created(self) -> sqlite3.Connection:
+    def _created(self) -> HealingConnection:
         self._remove()
         self._path.touch(0o600)
         db = self._connect()
@@ -173,8 +193,8 @@ class SQLiteViews:
         _folding().create(db)
         return db
 
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
+    def _connect(self) -> HealingConnection:
+        return _connect(self._path)
 
     def _remove(self) -> None:
         self.close()
@@ -189,6 +209,12 @@ class SQLiteViews:
             yield
         finally:
             os.close(folder)
+
+
+def _connect(path: Path | str) -> HealingConnection:
+    db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False, factory=HealingConnection)
+    db.create_function("day_of", 1, zone.day_of)
+    return db
 
 
 def _position(db: sqlite3.Connection) -> int:

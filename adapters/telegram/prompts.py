@@ -11,6 +11,7 @@ from adapters.telegram.gathering import seam
 from adapters.telegram.incoming import Incoming, Media
 from domain.chat import Chat
 from domain.message import File
+from domain.text import quotation
 from domain.turn import Prompt
 from domain.values import Refused
 
@@ -43,11 +44,10 @@ class Composer:
 
     async def take_context(self, message: Incoming) -> None:
         if (replied := message.replied) and (content := await self._content(replied, alone=False)):
-            self.quoted = "\n".join(f"> {line}" for line in content.splitlines())
+            self.quoted = content
 
     def prompt(self, *, correction: bool = False) -> Prompt:
-        context = f"[In reply to:]\n{self.quoted}" if self.quoted else ""
-        text = "\n\n".join(filter(None, (CORRECTION if correction else "", self.words, context)))
+        text = "\n\n".join(filter(None, (CORRECTION if correction else "", self.words, quotation(self.quoted))))
         return Prompt(text=text, files=tuple(self.files))
 
     async def _content(self, message: Incoming, *, alone: bool) -> str:

@@ -6,6 +6,7 @@ from adapters.app import sessions
 from adapters.app.commands import COMMAND, Request, run
 from adapters.app.commands.switching import RESUME_LINE
 from adapters.app.commands.table import TABLE
+from adapters.app.notices import cards
 from adapters.telegram.incoming import Incoming
 from adapters.telegram.prompts import Composer
 from domain.access import ACCESS, Access
@@ -13,6 +14,7 @@ from domain.chat import ArgumentAwaited, whole
 from domain.delivery import Delivery, DeliveryQueued
 from domain.message import Block, Message, message
 from domain.session import Session, turns
+from domain.typed import is_bare_yes
 from domain.values import Refused
 from projections import inbox, outbox
 
@@ -21,7 +23,8 @@ ARGUMENT_SECONDS = 300
 
 def is_stop(incoming: Incoming) -> bool:
     typed = COMMAND.fullmatch(incoming.text)
-    return bool(typed and not incoming.edited and TABLE.get(typed["name"].lower()) is TABLE["stop"])
+    entry = TABLE.get(typed["name"].lower()) if typed and not incoming.edited else None
+    return bool(entry and entry.urgent)
 
 
 def is_urgent(incoming: Incoming) -> bool:
@@ -45,7 +48,27 @@ async def control(request: Request, incoming: Incoming) -> None:
         if not typed["bot"] or typed["bot"].lower() == bot.lower():
             if not is_stop(incoming):
                 _awaited(request)
+            quoted = incoming.replied.prose if incoming.replied else ""
+            request = _aimed(replace(request, quoted=quoted), _session_of_reply(request, incoming))
             await run(request, incoming.text, typed=True)
+
+
+def _session_of_reply(request: Request, incoming: Incoming) -> str | None:
+    """The session of the message that this one replies to, be that the bot's or a person's."""
+    if not incoming.replied or not (replied := incoming.source.get("reply_to_message")):
+        return None
+    found = _replied_to(request, incoming) or inbox.earlier(request.app.views, request.chat, replied["message_id"])
+    return found.session if found else None
+
+
+def _aimed(request: Request, session: str | None) -> Request:
+    """Makes the command concern that session, without making it the chat's current one."""
+    if not session or session == request.settings.session:
+        return request
+    if (state := request.change.load(Session, session)).forgotten or state.shelf == "deleted":
+        raise Refused("That message's session was deleted. Send the command on its own for the current one.")
+    request.change.session = session
+    return replace(request, target=session)
 
 
 async def _tapped(request: Request, data: str) -> None:
@@ -100,6 +123,8 @@ async def prompt(request: Request, incoming: Incoming, composer: Composer, earli
         composer.words = incoming.text  # backticks would mean something else to a shell
     if not command and not incoming.origin and (resumed := RESUME_LINE.fullmatch(composer.words)):
         command, composer.words = f"/resume {resumed['engine'].lower()} {resumed['native']}", resumed["prompt"] or ""
+    if not command and plain and not replied and is_bare_yes(composer.words) and request.peek().approvals:
+        raise Refused(cards.tap_to_allow(request.peek().approvals[0]))
     if not command:
         if earlier and earlier.turn:
             change.session = earlier.session
@@ -112,7 +137,8 @@ async def prompt(request: Request, incoming: Incoming, composer: Composer, earli
     if composer.left_out:
         change.say(chat, message(*composer.left_out))
     if command:
-        await run(request, f"{command} {composer.words}")
+        about = awaited.session if awaited and command == awaited.command else None
+        await run(_aimed(request, about), f"{command} {composer.words}")
         return None
     assert change.session
     session = change.load(Session, change.session)

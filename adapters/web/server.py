@@ -8,6 +8,7 @@ from secrets import compare_digest, token_urlsafe
 
 from aiohttp import web
 
+from adapters.app import zone
 from adapters.app.audit import queries, timeline
 from adapters.app.automation.past import past
 from adapters.app.ports import END, Bell, Store, Verification
@@ -108,8 +109,11 @@ class Site:
         return self._page("routines", chosen=chosen, past=past(self._store, chosen.id, limit), limit=limit)
 
     async def _usage(self, request: web.Request) -> web.Response:
-        days = [usage.day_of(time.time() - ago * 86400) for ago in reversed(range(DAYS))]
-        by = {each: usage.totals(self._store.views.current(), [each], days[0]) for each in usage.DIMENSIONS}
+        zone.adopt(self._store.log)
+        days = [zone.day_of(time.time() - ago * 86400) for ago in reversed(range(DAYS))]
+        by = {
+            each: usage.totals(self._store.views.current(), [each], zone.start_of(days[0])) for each in usage.DIMENSIONS
+        }
         chart = {day: by["day"].get((day,), usage.Used()) for day in days}
         return self._page("usage", chart=chart, by=by, whole=reduce(usage.Used.plus, chart.values()))
 

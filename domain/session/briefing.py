@@ -23,7 +23,7 @@ def _quoted(text: str) -> str:
 
 
 def _told(exchange: Exchange, *, steps: bool) -> str:
-    if exchange.prompt.summary and exchange.outcome == "completed":
+    if exchange.is_summary:
         return f"A summary of the conversation up to here: {_quoted(exchange.answer)}"
     files = ", ".join(file.name for file in exchange.prompt.files)
     lines = [
@@ -38,7 +38,7 @@ def _told(exchange: Exchange, *, steps: bool) -> str:
 
 def briefing(exchanges: Sequence[Exchange], room: int) -> str:
     """At most about `room` bytes. The latest words go in first, then the first turn, then the latest tool calls."""
-    summaries = [n for n, each in enumerate(exchanges) if each.prompt.summary and each.outcome == "completed"]
+    summaries = [n for n, each in enumerate(exchanges) if each.is_summary]
     exchanges = exchanges[max(summaries, default=0) :]
     if not exchanges:
         return ""

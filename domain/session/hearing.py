@@ -14,7 +14,7 @@ from domain.engine import (
     UsageReported,
 )
 from domain.event import Event
-from domain.session.state import Session
+from domain.session.state import ContextDropped, Session
 from domain.session.turns import end_engine
 from domain.turn import Phase, TurnFinished, TurnJoined, TurnRequeued, TurnStarted, TurnVolunteered
 
@@ -22,7 +22,7 @@ from domain.turn import Phase, TurnFinished, TurnJoined, TurnRequeued, TurnStart
 def hear(session: Session, launch: str, report: Heard) -> Iterator[Event]:
     if session.launch == launch:
         for event in _accepted(session, launch, report):
-            yield event.but(offset=report.offset)
+            yield event.but(offset=report.offset) if isinstance(event, Heard) else event
 
 
 def _accepted(session: Session, launch: str, report: Heard) -> Iterator[Event]:
@@ -57,6 +57,11 @@ def _accepted(session: Session, launch: str, report: Heard) -> Iterator[Event]:
             yield from _requeued(session)
         case ContextLost():
             yield from end_engine(session, launch, "The engine could not open a session.")
+        case EngineEnded(offset=int(offset)) if offset <= session.offset:
+            # The engine's own record was written in the same moments as its output, and synced no sooner.
+            yield from end_engine(session, launch, "The machine went down before its last output was on the disk.")
+            if session.native and not any(each.terminal for each in session.turns):
+                yield ContextDropped(reason="The engine's own record may have lost its end.")
         case EngineEnded():
             yield from end_engine(session, launch, report.reason)
         case _:

@@ -38,8 +38,15 @@ class Exchange:
     after: str | None = None  # and redo
     changed: tuple[str, ...] = ()
     problem: str = ""
-    undone_at: float = 0
+    joined: bool = False  # another prompt was steered into it
     version: int = 0  # of its session's stream when it began
+    position: int = 0  # in the log, when it began
+    undone_position: int = 0
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether its answer stands for the conversation before it."""
+        return self.outcome == "completed" and not self.joined and self.prompt.is_summarized_by(self.answer)
 
 
 @dataclass
@@ -57,14 +64,17 @@ def recall(events: Iterable[Event], inherited: Iterable[Exchange] = ()) -> Histo
                 prompts[event.turn] = event.prompt
             case TurnStarted() | TurnVolunteered() if event.turn not in known:
                 prompt = prompts.get(event.turn, Prompt())
-                known[event.turn] = Exchange(event.turn, event.session, prompt, event.at, version=event.version)
+                known[event.turn] = Exchange(
+                    event.turn, event.session, prompt, event.at, version=event.version, position=event.position
+                )
                 history.exchanges.append(known[event.turn])
             case TurnJoined() if history.exchanges:
+                history.exchanges[-1].joined = True
                 history.exchanges[-1].steps.append(f"The person added: {prompts[event.turn].text}")
             case Rewound(direction="undo"):
                 history.exchanges.remove(exchange := known[event.turn])
                 history.undone.append(exchange)
-                exchange.after, exchange.undone_at = event.saved or exchange.after, event.at
+                exchange.after, exchange.undone_position = event.saved or exchange.after, event.position
             case Rewound():
                 history.undone.remove(exchange := known[event.turn])
                 history.exchanges.append(exchange)

@@ -38,10 +38,10 @@ def shelve(session: Session, shelf: Shelf) -> Iterator[Event]:
         yield SessionShelved(shelf=shelf)
 
 
-def drop_context(session: Session, why: str) -> Iterator[Event]:
+def drop_context(session: Session, why: str, *, left_to_terminal: bool = False) -> Iterator[Event]:
     at_rest(session)
     yield from end_engine(session, session.launch, why)
-    yield ContextDropped(reason=why)
+    yield ContextDropped(reason=why, left_to_terminal=left_to_terminal)
 
 
 def hand_off(session: Session, engine: str, tuning: Tuning) -> Iterator[Event]:

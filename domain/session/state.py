@@ -1,7 +1,7 @@
 """The session's own events, and the fold of its whole stream."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from domain import approval, turn
 from domain.approval import Approval, ApprovalDecided, ApprovalEvent, Verdict
@@ -58,11 +58,17 @@ class SessionShelved(Event, name="session.shelved"):
 class ContextDropped(Event, name="session.context_dropped"):
     """The engine's own record no longer fits the conversation. The next turn starts one from the log."""
 
+    SCHEMA = 2
+
     reason: str
+    left_to_terminal: bool = False  # the session may still go on in the old record
+
+    @classmethod
+    def upcast(cls, fields: dict[str, Any], schema: int) -> dict[str, Any]:
+        left = fields["reason"] in ("A terminal may have its record open.", "It went on in a terminal.")
+        return fields | {"left_to_terminal": left}
 
 
-STEPPED_ASIDE = "A terminal may have its record open."
-WENT_ON = "It went on in a terminal."
 MOST_LEFT = 8
 
 
@@ -118,6 +124,7 @@ class Session(State):
     terminal_at: float = 0  # when a terminal ended the last turn; 0 if it ran here
     cursor: TranscriptRead | None = None  # the latest, in whichever of the engine's own records
     todos: tuple[Todo, ...] = ()
+    overflows: int = 0  # turns in a row that did not fit the model's context window
 
     turns: tuple[Turn, ...] = ()  # those that are not over, in order
     unfinished: Turn | None = None  # the last turn, if it broke off
@@ -185,7 +192,7 @@ class Session(State):
                 return replace(self, shelf=event.shelf)
             case ContextDropped():
                 left = self.left
-                if self.native and event.reason in (STEPPED_ASIDE, WENT_ON):
+                if self.native and event.left_to_terminal:
                     left = (*left, Record(self.engine, self.native, self.folder, self.answered_at))[-MOST_LEFT:]
                 return replace(self, native=None, left=left, running_cost=0, todos=())
             case SessionForgotten():
@@ -252,7 +259,8 @@ class Session(State):
             case TurnStarted(instructions=str(instructions)):
                 return replace(session, instructions=instructions)
             case TurnFinished():
-                session = replace(session, terminal_at=event.at if moved.terminal else 0)
+                overflows = 0 if event.outcome == "completed" else self.overflows + (event.trouble == "overflow")
+                session = replace(session, terminal_at=event.at if moved.terminal else 0, overflows=overflows)
                 answered = event.at if self.running and event.actor != IMPORTER else self.answered_at
                 return replace(
                     session, unfinished=None if event.outcome == "completed" else moved, answered_at=answered
@@ -271,7 +279,7 @@ class Session(State):
             return session
         if event.decision == "turn" and (trusted := self.turn(moved.turn)):
             session = session._with(replace(trusted, trusted=True))
-        verdict = Verdict(event.approval.partition("/")[2], event.allowed, event.reason, event.answers)
+        verdict = Verdict(event.approval.partition("/")[2], event.decision, event.reason, event.answers)
         return replace(session._call_at(moved.call, event.ref), verdicts=(*self.verdicts, verdict)[-KEPT_VERDICTS:])
 
     def _call_at(self, call: str, ref: str | None) -> Self:

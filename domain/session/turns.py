@@ -37,9 +37,15 @@ def check_prompt(prompt: Prompt) -> None:
         raise Refused(f"That is over {LONGEST_PROMPT:,} characters, too long for a prompt. Send it as a file.")
 
 
+def check_not_forgotten(session: Session) -> None:
+    if session.forgotten:
+        raise Refused("That session was forgotten, and takes no more turns. Start a new one.")
+
+
 def queue(
     session: Session, turn: str, prompt: Prompt, chat: str | None, not_before: float | None = None
 ) -> Iterator[Event]:
+    check_not_forgotten(session)
     check_prompt(prompt)
     if len(session.turns) >= LONGEST_QUEUE:
         raise Refused(f"{LONGEST_QUEUE} messages already wait in this session. Send this one again when they are done.")
@@ -50,12 +56,19 @@ def queue(
 
 def resume(session: Session, broken: str, turn: str, chat: str | None, not_before: float | None) -> Iterator[Event]:
     """Goes on with a turn that broke off. The request is repeated, because the engine may never have stored it."""
+    check_not_forgotten(session)
     if not session.unfinished or session.unfinished.id != broken:
         raise Refused("This session has gone on since. Send a message to say what should happen next.")
     asked = session.unfinished.prompt or Prompt()
-    text = asked.text if asked.text.startswith(CONTINUE) else f"{CONTINUE} The request was:\n\n{asked.text}"
-    prompt = asked if asked.command else asked.but(text=text, run=None)
+    text = asked.text if asked.resumed else f"{CONTINUE} The request was:\n\n{asked.text}"
+    prompt = asked if asked.command else asked.but(text=text, run=None, resumed=True)
     yield TurnQueued(turn=turn, prompt=prompt, chat=chat, not_before=not_before)
+
+
+def next_round(session: Session, turn: str, prompt: Prompt, chat: str | None) -> Iterator[Event]:
+    """A loop goes on past the limits on prompts and the queue, which its first round has already met."""
+    if not session.forgotten:
+        yield TurnQueued(turn=turn, prompt=prompt, chat=chat)
 
 
 def waiting(session: Session, turn: str) -> Turn:
@@ -79,6 +92,8 @@ def steer(session: Session, turn: str) -> Iterator[Event]:
         raise Refused("No turn is running, so there is nothing to steer. The message stays in the queue.")
     if session.running.terminal:
         raise Refused("That turn runs in a terminal. The message stays in the queue, and follows it.")
+    if any(each.prompt and each.prompt.summary for each in (session.running, queued)):
+        raise Refused("A summary needs a turn of its own. The message stays in the queue, and runs next.")
     yield TurnSteered(turn=turn, cause=queued.ref)
 
 

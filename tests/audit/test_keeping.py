@@ -90,7 +90,7 @@ async def test_restore_repeats_nothing(stage):
     await stage.until(lambda: len(stage.api.called("sendMessage")) > 1)
     assert (await stage.cli("backup", "copy.db")).code == 0
     assert "exists" in (await stage.cli("backup", "copy.db")).err
-    stage.power_cut()
+    stage.kill_all()
     assert "already has a log" in (await stage.cli("restore", "copy.db")).err
     for file in stage.state.glob("log.db*"):
         file.unlink()

@@ -25,6 +25,7 @@ async def main(seed, faults, engine):
             stage.launch()
         events = chaos.ledger.of_type
         print("Faults:", dict(chaos.faults.landed))
+        print("Files damaged by power cuts:", chaos.faults.damaged)
         print("Turns:", dict(Counter(each.outcome for each in events["turn.finished"])))
         print("Tools run:", len(list((stage.project / "ran").iterdir())))
         print("Forks:", sum(bool(each.parent) for each in events["session.opened"]))

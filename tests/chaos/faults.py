@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import resource
 import struct
 import sys
 from collections import Counter
@@ -19,7 +18,7 @@ WEIGHTS = {
     "service_stopped": 1,
     "engine_killed": 3,
     "keeper_killed": 1,
-    "power_cut": 1,
+    "power_cut": 2,
     "telegram_down": 2,
     "telegram_unreachable": 1,
     "telegram_silent": 3,
@@ -54,12 +53,14 @@ class Faults:
         self.stage, self.api, self.meanwhile = stage, stage.api, meanwhile
         self._order, self.random = Random(f"order {seed}"), Random(f"details {seed}")
         self.landed, self._deck = Counter(), []
-        self._clock = Clock(stage)
+        self._clock, stage.random = Clock(stage), Random(f"damage {seed}")
+        self.damaged = 0  # files, by power cuts
+        self.weights = {name: count for name, count in WEIGHTS.items() if name != "disk_full" or stage.disk}
 
     async def strike(self):
         """Drawn as from a deck of cards, so that a short run has every kind too."""
         if not self._deck:
-            rounds = [[name for name in WEIGHTS if WEIGHTS[name] > each] for each in range(max(WEIGHTS.values()))]
+            rounds = [[name for name in self.weights if WEIGHTS[name] > each] for each in range(max(WEIGHTS.values()))]
             self._deck = [name for names in rounds for name in self._order.sample(names, len(names))]
         name = self._deck.pop(0)
         while not await getattr(self, name)():
@@ -102,7 +103,7 @@ class Faults:
         return await self.engine_killed(psutil.Process.parent)
 
     async def power_cut(self):
-        self.stage.power_cut()
+        self.damaged += len(self.stage.power_cut())
         self.stage.launch()
         return True
 
@@ -139,25 +140,8 @@ class Faults:
         return True
 
     async def disk_full(self):
-        """A limit on file size makes writes fail as a full disk does, and needs no root."""
-        self._limit_files(1, [each for each in self.stage.processes() if _is_tapelines(each)])
+        self.stage.disk.fill()
         await self.meanwhile()
         await asyncio.sleep(self.random.random())
-        while self._limit_files(resource.RLIM_INFINITY, self.stage.processes()):  # children inherit it
-            pass
+        self.stage.disk.free()
         return True
-
-    @staticmethod
-    def _limit_files(size, processes):
-        changed = False
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                changed |= process.rlimit(resource.RLIMIT_FSIZE)[0] != size
-                process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-        return changed
-
-
-def _is_tapelines(process):
-    with contextlib.suppress(psutil.Error):
-        return any(word.endswith(("crashing.py", "keeper.py")) for word in process.cmdline())
-    return False

@@ -9,7 +9,7 @@ from tests.chaos.person import TOOL
 from tests.rig.views import dump
 
 FAILURES = ("⚠️", "⏹", "⌛")
-NO_ROOM = re.compile("File too large|disk I/O error|cannot be written|disk is full")
+NO_ROOM = re.compile("No space left|disk I/O error|cannot be written|disk is full")
 
 
 def texts_of(queued):

@@ -13,6 +13,7 @@ from tests.chaos import promises
 from tests.chaos.faults import Faults
 from tests.chaos.ledger import Ledger
 from tests.chaos.person import Person
+from tests.rig import disks
 
 STANDSTILL = 150  # seconds without one event while work is owed. The service's longest pause is 30.
 BACKLOG = 6
@@ -34,11 +35,11 @@ class Chaos:
         """Lets all work end, and checks the promises. The service is down afterwards."""
         self.stage.api.heal()
         await self._until(lambda: not self._backlog())
-        self.stage.power_cut()
+        self.stage.kill_all()
         while self._backlog():  # a job came due just then
             self.stage.launch()
             await self._until(lambda: not self._backlog())
-            self.stage.power_cut()
+            self.stage.kill_all()
         found = [each for check in promises.CHECKS for each in check(self.stage, self.person, self.ledger)]
         return found + await promises.the_log_is_whole(self.stage)
 
@@ -66,6 +67,8 @@ class Chaos:
 
 @asynccontextmanager
 async def chaos_on(stage, seed):
+    if not disks.missing():
+        stage.use_small_disk()
     stage.config["approvals"] = "ask"
     stage.config["telegram"]["timeout_seconds"] = 2
     site = Site()

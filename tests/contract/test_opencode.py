@@ -82,7 +82,7 @@ async def test_a_server_of_ones_own_needs_the_settings_and_is_caught_up_with(sta
         await asyncio.sleep(1)  # the stream is down while the server says that it is idle
         deaf = False
         await stage.answer("Nearly MISSED")
-        stage.power_cut()
+        stage.kill_all()
 
 
 async def test_plain_http_to_another_machine_is_refused(stage, engine):

@@ -199,7 +199,7 @@ async def test_a_task_that_died_with_its_engine_does_not_answer_the_next_prompt(
     chat.ask(Call("Bash", {"command": "sleep 60", "description": "Wait", "run_in_background": True}), Say("BEGUN"))
     await chat.answer("BEGUN")
     await asyncio.sleep(1)
-    chat.power_cut()
+    chat.kill_all()
     await chat.start()
     chat.ask(Say("MY OWN ANSWER"))
     await chat.answer("MY OWN ANSWER")

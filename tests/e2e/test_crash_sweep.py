@@ -54,7 +54,7 @@ async def play(fatal):
         assert all(texts.count(text) == 1 for text in ("FIRST", "SECOND", "Pong.") if text in texts), where
         assert "Traceback" not in stage.log(), where
 
-        stage.power_cut()
+        stage.kill_all()
         await stage.cli("sessions")
         live = dump(stage.state / "views.db")
         assert (await stage.cli("rebuild")).code == (await stage.cli("verify")).code == 0, where

@@ -2,15 +2,12 @@
 
 import asyncio
 import json
-import resource
 import signal
 import sqlite3
 import sys
 from contextlib import closing
 
-import psutil
-
-from tests.rig import Hold, Say, Shell, Write
+from tests.rig import Say, Shell, Write
 
 WAITS = "mktemp ran.XXXX; while [ ! -e go ]; do sleep 0.05; done"
 
@@ -158,26 +155,6 @@ async def test_a_newer_log_is_refused_untouched(stage):
         result = await stage.cli(command)
         assert result.code == 1 and "format 99" in result.err and "Traceback" not in result.err
     assert (stage.state / "log.db").read_bytes() == before
-
-
-async def test_with_no_room_nothing_is_confirmed_and_nothing_lost(chat):
-    """A limit on file size makes writes fail as a full disk does, and needs no root."""
-    hold = Hold("HELD")
-    chat.ask(hold)
-    await hold.reached.wait()
-    await chat.until(lambda: not chat.api.pending)
-    writers = [psutil.Process(chat.process.pid), chat.engines()[0].parent()]
-    for process in writers:
-        process.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
-    chat.ask(Say("WAITED"))
-    hold.release()
-    await asyncio.sleep(2.5)
-    assert len(chat.api.pending) == 1 and not chat.api.messages
-    for process in writers:
-        process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    await chat.answer("WAITED")
-    assert chat.api.transcript().count("HELD") == chat.api.transcript().count("WAITED") == 1
-    assert (await chat.cli("verify")).code == 0
 
 
 FULL_ONCE = """

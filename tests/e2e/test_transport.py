@@ -89,7 +89,7 @@ async def test_calls_and_files_go_through_the_proxy(stage, scheme, greeting, var
         script = stage.ask(Say("THROUGH"), **stage.api.document("a.txt", b"the content"))
         await stage.answer("THROUGH")
         assert "the content" in script.prompt
-        stage.power_cut()
+        stage.kill_all()
 
 
 async def test_a_server_in_local_mode_hands_over_large_files_by_path(chat, monkeypatch):

@@ -61,6 +61,6 @@ class Site:
 
     def close(self):
         for stage in self.machines.values():
-            stage.power_cut()
+            stage.kill_all()
             if stage is not self.desk:
                 shutil.rmtree(stage.home, ignore_errors=True)

@@ -2,7 +2,7 @@
 
     async def test_it(stage, engine):  # `engine` runs it on all four; `chat` is a stage that is already started
         stage.config["approvals"] = "ask"  # also stage.env, .command; paths: .home, .project, .state, .bin
-        await stage.start()  # kill(), await stop(signal), await restart() (a crash), power_cut(), engines(), log()
+        await stage.start()  # kill(), await stop(signal), await restart() (a crash), kill_all(), power_cut(), log()
         script = stage.ask(Shell("touch a"), Say("DONE"), text="Go", chat=GROUP, thread=7)
         stage.api.tap(await stage.card("Once"), "Once")
         shown = await stage.answer("DONE")  # .text .entities .styled("bold") .labels .uploads .silent .reply_to

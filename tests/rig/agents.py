@@ -9,6 +9,8 @@ from pathlib import Path
 
 import tomlkit
 
+from tests.rig import disks
+
 ENGINES = ("claude", "codex", "opencode", "pi")
 ROOT = Path(__file__).resolve().parents[2]
 AGENTS = ROOT / "tests/agents/node_modules/.bin"
@@ -41,6 +43,8 @@ def are_installed():
 @functools.cache
 def missing(program):
     """Why an engine or a system program cannot run here, or "" if it can."""
+    if program == "disks":
+        return disks.missing()
     if program not in ENGINES:
         return "" if find(program) else f"{program} is not installed; .ci/run installs it"
     if program == "pi":

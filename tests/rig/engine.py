@@ -115,6 +115,9 @@ class ScriptedEngines:
         launch.held, launch.cursor = True, 0
         return launch
 
+    def is_gone(self, launch_id):
+        return not (launch_id in self.launches and self.launches[launch_id].alive)
+
     async def sweep(self, in_use):
         for launch in list(self.launches.values()):
             if not launch.held and not in_use(launch.id):
@@ -240,7 +243,7 @@ class ScriptedLaunch:
         self.report(ApprovalRequested(approval=call, call=call, action=action))
         self._waiting_for = self._verdicts[call].done
         verdict = await self._verdicts[call]
-        failed, output = await self._perform(step, verdict) if verdict.allowed else (True, verdict.reason)
+        failed, output = await self._perform(step, verdict) if verdict.allowed else (True, verdict.explanation)
         self.report(ToolFinished(call=call, failed=failed, output=output))
         return output
 

@@ -10,7 +10,6 @@ import contextlib
 import logging
 import os
 import tempfile
-import time
 from pathlib import Path
 
 import aiogram.types
@@ -157,5 +156,3 @@ async def quick_stage(monkeypatch):
             for launch in list(stage.model.launches.values()):
                 await launch.end()
             stage.api.close()
-            os.environ.pop("TZ", None)
-            time.tzset()

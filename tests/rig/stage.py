@@ -12,11 +12,13 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 import psutil
 import tomlkit
 
-from tests.rig import agents
+from adapters.app.home import write_durably
+from tests.rig import agents, disks
 from tests.rig.botapi import TOKEN, BotApi
 from tests.rig.chats import OWNER
 from tests.rig.model import Model
@@ -44,7 +46,8 @@ class Stage:
         self.home, self.api, self.model, self.engine = home, api, model, engine
         self.project, self.state, self.bin = home / "project", home / ".tapeline", home / "bin"
         self.command = [TAPELINE, "serve"]
-        self.process = None
+        self.process = self.disk = None
+        self.random = Random(0)
         self.config = {
             "engine": engine,
             "folder": str(self.project),
@@ -82,8 +85,7 @@ class Stage:
         """Only when `config` has changed, so that what Tapeline or a test wrote to the file stays."""
         text, path = tomlkit.dumps(self.config), self.state / "config.toml"
         if text != self._written_config:
-            path.touch(mode=0o600)
-            path.write_text(text)
+            write_durably(path, text.encode())
             self._written_config = text
 
     # The service.
@@ -131,7 +133,18 @@ class Stage:
         self.kill()
         return await self.start()
 
-    def power_cut(self):
+    def power_cut(self, damage=None):
+        """Kills everything, and damages what was not synced in Tapeline's home and in the engines' records."""
+        self.kill_all()
+        records = [self.home / name for name in (".claude/projects", ".codex/sessions", ".pi/agent/sessions")]
+        return disks.lose_unsynced([self.state, *records], self.random, damage)
+
+    def use_small_disk(self):
+        """Puts Tapeline's home on a file system of its own, which a test can fill. Call it before anything else."""
+        self.disk = disks.SmallDisk(self.state)
+        return self.disk
+
+    def kill_all(self):
         """SIGKILL for every process of this stage. All are frozen first, so none sees another end."""
         frozen = set()
         while fresh := set(self.processes()) - frozen:
@@ -253,7 +266,9 @@ async def staged(engine="claude", approvals="auto", others=()):
             try:
                 yield stage
             finally:
-                stage.power_cut()
+                stage.kill_all()
+                if stage.disk:
+                    stage.disk.close()
     finally:
         if not os.environ.get("TAPELINE_TESTS_KEEP"):
             shutil.rmtree(home, ignore_errors=True)

@@ -57,7 +57,7 @@ async def test_a_finished_background_task_plays_the_unprompted_script(stage):
     command = f"(echo '{prompt}'; sleep 60) | {' '.join(ONE_SHOT['claude'])} --input-format=stream-json"
     running = asyncio.create_task(stage.run("sh", "-c", command))
     await stage.until(lambda: first.finished_at and later.finished_at)
-    stage.power_cut()
+    stage.kill_all()
     await running
     assert (first.starts, later.starts) == (1, 1)
     assert stage.processes() == []

@@ -14,7 +14,7 @@ from domain.delivery import Delivery
 from domain.engine import ContextLost, EngineEnded, EngineIdentified, TasksCounted, TextWritten, UsageReported
 from domain.session import Session, SessionOpened, approvals, turns
 from domain.session.hearing import hear
-from domain.session.state import MOST_LEFT, WENT_ON, ContextDropped
+from domain.session.state import MOST_LEFT, ContextDropped
 from domain.transcript import TranscriptRead
 from domain.turn import Prompt, TurnFinished, TurnJoined, TurnVolunteered
 from domain.values import IllegalTransition, Refused
@@ -138,6 +138,8 @@ def test_a_field_that_may_be_none_defaults_to_it():
 def test_the_record_that_a_terminal_keeps_using_outlasts_those_left_after_it():
     session = OPENED
     for native in ("used", *(f"idle-{number}-" for number in range(2 * MOST_LEFT))):
-        session = session.evolve(EngineIdentified(native=native)).evolve(ContextDropped(reason=WENT_ON))
+        session = session.evolve(EngineIdentified(native=native)).evolve(
+            ContextDropped(reason="", left_to_terminal=True)
+        )
         session = session.evolve(TranscriptRead(source="used/used.jsonl", place=1))
     assert len(session.left) == MOST_LEFT and session.left[-1].native == "used"

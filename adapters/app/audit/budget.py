@@ -2,6 +2,7 @@
 
 import time
 
+from adapters.app import zone
 from adapters.app.app import App
 from adapters.app.change import Change
 from domain import budget
@@ -22,21 +23,21 @@ def share(app: App, day: str, unstored: list[Event]) -> float:
     limits = app.terms
     if not (limits.dollars or limits.tokens):
         return 0
-    used = usage.through_tapeline(app.views, day)
+    used = usage.through_tapeline(app.views, zone.start_of(day), zone.end_of(day))
     for event in unstored:
         used = used.plus(usage.used_in(event)) if isinstance(event, UsageReported) else used
     return max(spent / most for spent, most in ((used.cost or 0, limits.dollars), (used.tokens, limits.tokens)) if most)
 
 
 def holds(app: App) -> bool:
-    day = usage.day_of(time.time())
+    day = zone.day_of(time.time())
     return share(app, day, []) >= 1 and not app.load(Budget, day).lifted
 
 
 def lift(change: Change) -> str:
     if not (change.app.terms.dollars or change.app.terms.tokens):
         raise Refused("No budget is set, so there is none to lift. See [budget] in config.toml.")
-    change.do(budget.lift, Budget(usage.day_of(change.now)))
+    change.do(budget.lift, Budget(zone.day_of(change.now)))
     return "The budget is lifted for the rest of today."
 
 
@@ -46,13 +47,10 @@ def _held() -> Message:
 
 def react(change: Change, event: Event, before: State) -> None:
     app = change.app
-    if isinstance(event, TurnQueued) and holds(app):
-        if event.actor == "cli":
-            raise Refused(f"{HELD} with `tapeline usage --lift`. This prompt was not queued.")
-        if event.chat:
-            change.say(event.chat, _held())
+    if isinstance(event, TurnQueued) and event.chat and holds(app):
+        change.say(event.chat, _held())
     elif isinstance(event, UsageReported) and isinstance(before, Session) and event.actor != IMPORTER:
-        day = usage.day_of(change.now)
+        day = zone.day_of(change.now)
         if (used := share(app, day, change.events)) < budget.WARNING_SHARE:
             return
         for step in change.do(budget.measure, Budget(day), used):

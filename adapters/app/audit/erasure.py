@@ -16,13 +16,13 @@ from domain import delivery, folder, routine
 from domain.chat import Chat, SessionLeft, SessionSelected
 from domain.delivery import Delivery, DeliveryCompleted, DeliveryQueued, PartDelivered
 from domain.engine import EngineIdentified, EngineLaunched, ToolFinished
-from domain.event import Event, State, stream_of
+from domain.event import Event, stream_of
 from domain.folder import Folder, RuleGranted
 from domain.keeping import LOG, BodiesErased, ErasureCompleted, Keeping
 from domain.routine import Routine, RoutineDefined
 from domain.session import Session, SessionTitled, managing, turns
 from domain.session.state import SessionForgotten
-from domain.task import TaskStarted
+from domain.task import TaskAdded, TaskStarted
 from domain.turn import TurnQueued, TurnReworded
 from domain.update import UpdateHandled, UpdateReceived
 from domain.values import Refused
@@ -31,13 +31,8 @@ from projections import lineage, outbox
 MESSAGE_ID = re.compile(r'"message_id": ?(\d+)')
 CARRIERS = (
     *(UpdateReceived, UpdateHandled, DeliveryQueued, PartDelivered, DeliveryCompleted),
-    *(TurnQueued, TurnReworded, SessionTitled, ToolFinished),
+    *(TurnQueued, TurnReworded, SessionTitled, ToolFinished, TaskAdded),
 )
-
-
-def react(change: Change, event: Event, before: State) -> None:
-    if isinstance(event, TurnQueued) and isinstance(before, Session) and before.forgotten:
-        raise Refused("That session was forgotten, and takes no more turns. Start a new one.")
 
 
 async def forget(app: App, key: str, progress: Callable[[int], None]) -> list[str]:
@@ -146,6 +141,8 @@ def _copies(log: Log, key: str, head: int) -> tuple[set[int], list[Event]]:
                     positions.add(log.position_of(event.cause) or event.position)
             case PartDelivered() | DeliveryCompleted() if event.stream in chats:
                 messages.add((chats[event.stream], event.message_id))
+            case TaskAdded() if event.cause in quoting:
+                positions.add(event.position)
             case ToolFinished() if event.session != key and key in event.output:  # an agent searched past sessions
                 positions.add(event.position)
                 quotes.append(event)

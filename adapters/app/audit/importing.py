@@ -1,5 +1,6 @@
 """Adds to the log what is new in an engine's own record of a session."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,10 +19,10 @@ from adapters.app.secrets import Secrets
 from domain.engine import EngineIdentified, Heard, UsageReported
 from domain.event import Event, stream_of
 from domain.session import Session, SessionOpened, SessionTitled, managing
-from domain.session.state import WENT_ON
+from domain.session.own_turns import SET_BACK_SECONDS, OwnTurns
 from domain.text import headline
 from domain.transcript import IMPORTER, TranscriptRead
-from domain.turn import TurnFinished, TurnQueued, TurnStarted, TurnVolunteered
+from domain.turn import TurnFinished, TurnQueued, TurnStarted
 from projections import lineage
 
 Complain = Callable[[str], None]
@@ -35,6 +36,7 @@ class Piece(NamedTuple):
     place: int  # where reading goes on after it
     memo: str
     at: float
+    written: float  # the time that it bears, which `at` replaces if it cannot be
     events: Sequence[Heard]  # a prompt comes as a `TurnQueued`, and the end of its answer as a `TurnFinished`
 
 
@@ -83,7 +85,8 @@ class Reading:
         self._cursor, running = self._last_cursor(), self.scribe.state.running
         self._turn, self._cause = self._cursor.turn, running.ref if running else self._cursor.cause
         self._usage: dict[str, UsageReported] = {}
-        self._last = 0.0
+        self._last = self._written = 0.0
+        self._set_back = False  # the record's own times have gone backwards
 
     def _stored(self, *kinds: type[Event]) -> Iterator[Event]:
         return self._log.stream(stream_of(Session, self.scribe.state.id), kinds=kinds)
@@ -96,29 +99,13 @@ class Reading:
         return found[-1] if found else TranscriptRead(source=source, place=0)
 
     @cached_property
-    def _own(self) -> list[tuple[float, float]]:
-        """When Tapeline ran turns on this record, which the log has already."""
-        spans, began, ended, theirs, current, here = [], 0.0, 0.0, None, False, False
-        kinds = TurnStarted, TurnVolunteered, TurnFinished, EngineIdentified
-        for event in self._stored(*kinds) if self.scribe.state.answered_at else ():
-            if isinstance(event, EngineIdentified):
-                current = event.native == self._transcript.native
-                here |= current  # a turn may move to another record halfway
-            elif isinstance(event, TurnStarted | TurnVolunteered) and (event.terminal or event.actor == IMPORTER):
-                theirs = event.turn
-            elif isinstance(event, TurnStarted):
-                began, here = event.at, (current := current and not event.fresh)
-            elif isinstance(event, TurnVolunteered):  # recorded only after the engine began it
-                began, here = ended, current
-            elif isinstance(event, TurnFinished) and (began or event.turn != theirs):
-                if here:
-                    spans.append((began or event.at, event.at))
-                began, ended = 0.0, event.at  # the next may fail without starting
-        return spans
+    def _own(self) -> OwnTurns:
+        return OwnTurns(self._stored(*OwnTurns.KINDS) if self.scribe.state.answered_at else (), self._transcript.native)
 
     def run(self, secrets: Secrets) -> None:
         previous = None
         for piece in self._transcript.read(self._cursor.place, self._cursor.memo):
+            self._reach(piece)
             for event in piece.events:
                 if isinstance(event, TurnQueued):
                     self._finish()
@@ -145,8 +132,13 @@ class Reading:
             cause = dict(self.scribe.state.calls).get(getattr(event, "call", ""), self._cause)
             self.scribe.add([event.but(turn=self._turn, cause=cause)])
 
+    def _reach(self, piece: Piece) -> None:
+        self._set_back |= piece.written < self._written - SET_BACK_SECONDS
+        self._written = piece.written
+
     def _ran_here(self, event: Heard) -> bool:
-        return any(began - 0.002 <= event.at <= ended for began, ended in self._own)
+        prompt = event.prompt.text if isinstance(event, TurnQueued) else None
+        return self._own.include(self._written, prompt, time.time(), set_back=self._set_back)
 
     def _begin(self, prompt: TurnQueued) -> None:
         found, at = self._transcript, prompt.at
@@ -162,7 +154,7 @@ class Reading:
         """Where Tapeline's engine has another record, as after an undo, it must be told of this turn from the log."""
         session = self.scribe.state
         if session.native not in (None, self._transcript.native) and not session.checkpoints.rewind:
-            self.scribe.add(managing.drop_context(session, WENT_ON))
+            self.scribe.add(managing.drop_context(session, "It went on in a terminal.", left_to_terminal=True))
 
     def _count(self, event: UsageReported) -> None:
         """One report for each turn and model."""

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from adapters.app import zone
 from adapters.app.ports import Log, Verification
 from domain.approval import ApprovalDecided
 from domain.event import Event
@@ -26,7 +27,7 @@ def listed(session: Listed) -> dict[str, Any]:
 
 
 def when(at: float) -> str:
-    return datetime.fromtimestamp(at).strftime("%Y-%m-%d %H:%M:%S")
+    return zone.local(at).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def iso(at: float) -> str:

@@ -5,17 +5,22 @@ from typing import cast, get_args
 from adapters.app import gate, sessions
 from adapters.app.commands.picker import choices, on_page, one_of, paged
 from adapters.app.commands.table import Request, command
+from adapters.app.notices import cards
 from domain import folder, policy
 from domain.approval import Decision
 from domain.folder import Folder
 from domain.message import Message, button, message
 from domain.session import Session, SessionConfigured, approvals
 from domain.text import headline
+from domain.typed import is_bare_yes
+from domain.values import Refused
 
 
 @command("decide")
 def decide(request: Request) -> None:
     session, approval, decision, reason = request.words(4)
+    if decision == "rejected" and is_bare_yes(reason):
+        raise Refused(cards.tap_to_allow(approvals.pending(request.change.load(Session, session), approval)))
     if decision == "always":  # its rules depend on the disk
         request.be_at(request.change.load(Session, session).place)
     gate.settle(request.change, session, approval, cast(Decision, decision), reason)

@@ -1,7 +1,9 @@
 """Looking at the log from a chat. A reply names each session that it quotes, which is how `forget` finds it."""
 
 import asyncio
+import threading
 
+from adapters.app import zone
 from adapters.app.attachments import UPLOAD_BYTES
 from adapters.app.audit import budget, queries, timeline, wording
 from adapters.app.change import delivery_id
@@ -19,8 +21,7 @@ VERIFIED_AT_ONCE, SHARED_AT_ONCE = 3_000, 300  # events
 
 
 def _session(request: Request) -> sessions.Listed:
-    # An errand keeps to the session that was current when it was asked for.
-    if not (key := request.args or (request.change.session if request.errand else request.settings.session)):
+    if not (key := request.args or request.session_id):
         raise Refused("This chat has no session yet. Send a message to start one.")
     return sessions.find(request.app.views, key, request.scope if request.args else None)
 
@@ -36,7 +37,7 @@ def recall(request: Request) -> Message:
 
 @command("usage", "Audit", "Show tokens and cost")
 def usage_(request: Request) -> Message:
-    since = usage.day_of(request.change.now - (DAYS - 1) * 86400)
+    since = zone.start_of(zone.day_of(request.change.now - (DAYS - 1) * 86400))
     blocks: list[Block | str] = []
     for by in usage.DIMENSIONS:
         rows = usage.totals(request.app.views, [by], since, request.scope).items()
@@ -47,7 +48,7 @@ def usage_(request: Request) -> Message:
     return message(*blocks or [f"Nothing was used in the last {DAYS} days."], held)
 
 
-@command("lift", "Audit", "Lift today's budget")
+@command("lift", "Audit", "Lift today's budget", risky=True)
 def lift(request: Request) -> str:
     request.owner_only("lift the budget")
     return budget.lift(request.change)
@@ -77,7 +78,16 @@ def audit(request: Request) -> Message:
 async def verify(request: Request) -> Message:
     if (count := request.app.journal.log.head().position) > VERIFIED_AT_ONCE:
         request.take_time(f"Checking {count:,} events…")
-    result = await asyncio.to_thread(request.app.journal.log.verify, lambda position: None)
+    stopped = threading.Event()
+
+    def check(position: int) -> None:
+        if stopped.is_set():
+            raise Refused("⏹ Stopped.")
+
+    try:
+        result = await asyncio.to_thread(request.app.journal.log.verify, check)
+    finally:
+        stopped.set()  # a thread cannot be cancelled
     if result.bad_position:
         return message(f"⚠️ {wording.verified(result)}")
     said = f"✅ {result.head.position} events verified. Keep this message: the command proves later that they stand."
@@ -97,7 +107,7 @@ def _shares(request: Request, session: str) -> list[str]:
     return keys
 
 
-@command("share", "Audit", "Send the session as a web page", usage="[ID]")
+@command("share", "Audit", "Send the session as a web page", usage="[ID]", risky=True)
 async def share(request: Request) -> None:
     session, store = _session(request), request.app.journal.store
     if store.log.version(stream_of(Session, session.id)) > SHARED_AT_ONCE:
@@ -109,7 +119,7 @@ async def share(request: Request) -> None:
     request.change.say(request.chat, Message(files=(file,)), key=_shares(request, session.id)[-1])
 
 
-@command("unshare", "Audit", "Take the shared page back", usage="[ID]")
+@command("unshare", "Audit", "Take the shared page back", usage="[ID]", risky=True)
 def unshare(request: Request) -> str:
     if not (sent := _shares(request, _session(request).id)[:-1]):
         raise Refused("That session was not shared here. For another than the current one, use /unshare ID.")

@@ -1,4 +1,4 @@
-"""Starting, stopping and finding one's way."""
+"""Starting, and finding one's way."""
 
 import time
 from typing import cast, get_args
@@ -6,19 +6,14 @@ from typing import cast, get_args
 from adapters.app import machines, sessions
 from adapters.app.audit.wording import duration
 from adapters.app.commands.picker import choices, one_of
-from adapters.app.commands.table import Group, Request, command, listed
+from adapters.app.commands.table import TABLE, Command, Group, Request, command, listed
 from adapters.app.config import SpeechProvider
-from domain import chore
-from domain.chat import ArgumentAwaited, ChatConfigured, Verbosity
-from domain.chore import Chore
+from domain.chat import ChatConfigured, Verbosity
 from domain.message import Block, Message, bold, message
-from domain.session import Session, terminal, turns
 from domain.values import Refused
-from projections import sessions as listing
-from projections.chores import open_chores
 
 
-@command("start", "Service", "Say hello")
+@command("start", "Service", "Say hello", usage="[pairing code]")
 def start(request: Request) -> str:
     session = request.peek()
     return (
@@ -27,45 +22,12 @@ def start(request: Request) -> str:
     )
 
 
-@command("new", "Chat", "Start a new session", usage="[title]", in_menu=True)
+@command("new", "Chat", "Start a new session", usage="[title]", aliases=("clear",), in_menu=True, risky=True)
 def new(request: Request) -> str:
     like = sessions.upcoming(request.app, request.settings)
     session = sessions.open_session(request.change, like, request.chat, request.args)
     title = f" “{session.title}”" if session.title else ""
     return f"New session{title}: {session.engine} in {session.place}."
-
-
-@command("stop", "Chat", "Stop the turn and its command", aliases=("cancel", "abort"), in_menu=True)
-def stop(request: Request) -> str | None:
-    chat = request.settings
-    if chat.awaited:
-        request.change.add(chat, ArgumentAwaited())
-    session = request.change.load(Session, chat.session) if chat.session else Session("")
-    stopped = [request.change.do(chore.stop, Chore(key)) for key in open_chores(request.app.views, request.chat)]
-    if not session.running and session.queue:
-        request.change.do(turns.drop, session, session.queue[0].id)
-        return "⏹ Stopped before it began."
-    if session.idle:  # perhaps research, a task or a job is meant
-        others = [request.change.load(Session, key) for key in listing.running(request.app.views)]
-        session = next((each for each in others if each.running and each.running.chat == request.chat), session)
-    if session.idle:
-        return None if stopped else "Cancelled." if chat.awaited else "Nothing is running."
-    if session.running and session.running.terminal:
-        return terminal.ONLY_THERE
-    request.change.do(turns.stop, session)
-    if not session.running:
-        return "⏹ Stopped the background work."
-    return f"Stopping. {len(session.queue)} in the queue will run next: see /queue." if session.queue else None
-
-
-@command("stop_turn")
-def stop_turn(request: Request) -> None:
-    key, turn = request.args.split()
-    session = request.change.load(Session, key)
-    if not session.turn(turn):
-        raise Refused("That turn is already over.")
-    terminal.check_stoppable(session)
-    request.change.do(turns.stop, session)
 
 
 @command("status", "Chat", "Show the engine, folder and queue", in_menu=True)
@@ -129,15 +91,20 @@ def ping(request: Request) -> str:
     return "Pong."
 
 
-@command("help", "Service", "List the commands", in_menu=True)
+@command("help", "Service", "List the commands", usage="[command]", in_menu=True)
 def help_(request: Request) -> Message:
+    if request.args:
+        shown = [name for name, each in TABLE.items() if each.group]
+        if (name := request.args.lower().removeprefix("/")) not in shown:
+            raise Refused(f"There is no command /{name[:40]}. /help lists them all.")
+        return message(_help_line(TABLE[name]))
     blocks: list[Block | str] = ["Send text, a photo, a file or a voice note, and the agent works on it."]
     for group in get_args(Group):
-        lines = [
-            " ".join(filter(None, (", ".join(f"/{name}" for name in (each.name, *each.aliases)), each.usage)))
-            + f" · {each.summary}"
-            for each in listed()
-            if each.group == group
-        ]
+        lines = [_help_line(each) for each in listed() if each.group == group]
         blocks += [bold(group), "\n".join(lines)] if lines else []
     return message(*blocks)
+
+
+def _help_line(entry: Command) -> str:
+    names = ", ".join(f"/{name}" for name in (entry.name, *entry.aliases))
+    return f"{names} {entry.usage}".strip() + f" · {entry.summary}"

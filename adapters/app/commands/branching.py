@@ -1,5 +1,6 @@
 """A conversation's past, and other ways to go on from it."""
 
+from dataclasses import replace
 from uuid import uuid4
 
 from adapters.app import instructions, sessions
@@ -92,7 +93,14 @@ def handoff_turn(request: Request) -> None:
     request.change.say(request.chat, message(said))
 
 
-@command("summarize", "Sessions", "Compact the context into a summary", aliases=("compact",))
+@command(
+    "summarize",
+    "Sessions",
+    "Compact the context into a summary",
+    usage="[what to keep]",
+    aliases=("compact",),
+    risky=True,
+)
 def summarize(request: Request) -> None:
     if not (session := request.peek()).used:
         raise Refused("There is nothing to summarize yet.")
@@ -114,11 +122,13 @@ def todo(request: Request) -> str:
     usage="PROMPT [--max-iterations N]",
     aliases=("ralph-loop", "ralph_loop"),
     asks="What is the task?",
+    takes_quote=True,
 )
 def ralph(request: Request) -> None:
     task, typed = request.option("max-iterations")
     if typed is not None and not (typed.isdecimal() and 1 <= int(typed[:9]) <= MOST_ROUNDS):
         raise Refused(f"--max-iterations takes a number from 1 to {MOST_ROUNDS}.")
+    task = replace(request, args=task).with_quote
     rounds = int(typed) if typed else request.app.config.ralph.max_iterations
     sessions.ask(
         request.change, request.session(), Prompt(text=task, loop=Loop(task=task, rounds=rounds)), request.chat
@@ -151,5 +161,5 @@ async def cmd(request: Request) -> None:
     known = dict((await request.app.spares.catalog(session.engine, session.folder)).commands)
     if not (name := next((each for each in known if each.lower() == typed.lstrip("/$").lower()), None)):
         raise Refused(f"{session.engine} has no command {typed[:60]!r}. /commands lists them.")
-    prompt = Prompt(text=" ".join((f"/{name}", *arguments)), command=True)
+    prompt = Prompt(text=replace(request, args=" ".join((f"/{name}", *arguments))).with_quote, command=True)
     sessions.ask(request.change, request.session(), prompt, request.chat)

@@ -1,9 +1,8 @@
 """Looking around the folder and running commands in it, with no model."""
 
+import asyncio
 import os
-import re
 import shutil
-import subprocess
 from asyncio import to_thread
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -11,12 +10,13 @@ from pathlib import Path
 
 from adapters.app import attachments, chores
 from adapters.app.commands.table import Request, command
+from adapters.app.scripts import run_program
 from domain import chore
 from domain.chore import Chore, RunCommand
 from domain.message import Message, output
+from domain.typed import shell_line
 from domain.values import Refused
 
-LONG_DASH = re.compile(r"(?<!\S)[\u2013\u2014](?=[A-Za-z])")
 CTAGS_SECONDS = 30
 TAGGED_AT_ONCE = 1_000  # files
 
@@ -91,19 +91,13 @@ async def symbols(request: Request) -> Message | str:
         request.take_time(f"Looking through {len(paths):,} files…")
     words = ["ctags", "--options=NONE", "--links=no", "--sort=no", "-x", "--_xformat=%N\t%K\t%F:%n", "-L", "-"]
     try:
-        result = await to_thread(
-            subprocess.run,
-            words,
-            input=os.fsencode("\n".join(paths)),
-            cwd=folder,
-            capture_output=True,
-            timeout=CTAGS_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
+        async with asyncio.timeout(CTAGS_SECONDS):
+            status, printed, _ = await run_program(*words, feed=os.fsencode("\n".join(paths)), folder=folder)
+    except TimeoutError:
         raise Refused(f"ctags took more than {CTAGS_SECONDS} s. Use /search instead.") from None
-    if result.returncode:
+    if status:
         raise Refused("This ctags is not Universal Ctags, which /symbols needs. Install that, or use /search.")
-    part, lines = request.args.casefold(), result.stdout.decode(errors="replace").splitlines()
+    part, lines = request.args.casefold(), printed.splitlines()
     named = [line for line in lines if part in line.partition("\t")[0].casefold()]
     found = [line.replace("\t", "  ").replace("  ./", "  ") for line in named]
     return output("\n".join(found), "symbols.txt") if found else "No definition has such a name."
@@ -111,9 +105,7 @@ async def symbols(request: Request) -> Message | str:
 
 @command("shell", "Folders", "Run a command in the folder", usage="COMMAND", asks="Which command?")
 def shell(request: Request) -> None:
-    chores.request(
-        request.change, request.chat, request.session().place, RunCommand(command=LONG_DASH.sub("--", request.args))
-    )
+    chores.request(request.change, request.chat, request.session().place, RunCommand(command=shell_line(request.args)))
 
 
 @command("git", "Folders", "Show git's status, or run git", usage="[arguments]")

@@ -43,7 +43,9 @@ def _make(request: Request, new: Project) -> None:
     chores.request(request.change, request.chat, new.path, task)
 
 
-@command("clone", "Folders", "Clone a repository", usage="NAME URL [path]", asks="Send a name and the address.")
+@command(
+    "clone", "Folders", "Clone a repository", usage="NAME URL [path]", asks="Send a name and the address.", risky=True
+)
 def clone(request: Request) -> None:
     name, url, path = _words(request, 2, 3, "/clone NAME URL [path]")
     if MASK in url or projects.CREDENTIALS.search(url):
@@ -109,7 +111,7 @@ def projects_page(request: Request) -> Message | str:
     return _picker(request, verb, int(page))
 
 
-@command("remove", "Folders", "Forget a folder's name; its files stay", usage="NAME")
+@command("remove", "Folders", "Forget a folder's name; its files stay", usage="NAME", risky=True)
 def remove(request: Request) -> Message | str:
     if not request.args:
         return _picker(request, "remove", 1)
@@ -130,10 +132,10 @@ def project_(request: Request) -> Message | str | None:
 def new_thread(request: Request) -> None:
     folder = sessions.upcoming(request.app, request.settings).place
     if request.forum:
-        topic = Topic(name=headline(request.args) or os.path.basename(folder), folder=folder, prompt=request.args)
+        topic = Topic(name=headline(request.args) or os.path.basename(folder), folder=folder, prompt=request.with_quote)
         request.change.say(request.chat, Message(topic=topic))
     else:
-        projects.settle_in(request.change, request.chat, folder, request.args)
+        projects.settle_in(request.change, request.chat, folder, request.with_quote)
 
 
 @command(

@@ -50,7 +50,7 @@ def config(request: Request) -> Message:
     return output("\n".join(_settings(request.app.config)), "settings.txt", title=title)
 
 
-@command("restart", "Service", "Restart the service; turns go on")
+@command("restart", "Service", "Restart the service; turns go on", risky=True)
 def restart(request: Request) -> str:
     request.owner_only()
     config_file.load(request.app.home)  # a mistake in it would keep the service down

@@ -38,7 +38,7 @@ PICKERS: dict[str, tuple[str, Shelf]] = {
 def named(request: Request) -> Session:
     """By the start of its id, or else a part of its title. With neither, the current one."""
     if not request.args:
-        if not request.settings.session:
+        if not request.session_id:
             raise Refused("This chat has no session yet. Send a message, or see /sessions.")
         return request.session()
     words = request.args.casefold()
@@ -84,7 +84,7 @@ def sessions_page(request: Request) -> Message | str:
 
 @command("current", "Sessions", "Show this chat's session")
 def current(request: Request) -> Message:
-    return _described(request, request.session() if request.settings.session else named(request))
+    return _described(request, named(request))
 
 
 def _described(request: Request, session: Session) -> Message:
@@ -99,7 +99,7 @@ def switch(request: Request) -> Message | str:
         return _picker(request, "switch", 1)
     session = named(request)
     sessions.select(request.change, request.chat, session.id)
-    return _described(request, request.session())
+    return _described(request, sessions.current(request.change, request.chat))
 
 
 @command("resume")
@@ -112,11 +112,10 @@ def resume(request: Request) -> Message | None:
     if not key or not request.sees(listing.find(request.app.views, key).chat):
         raise Refused("This chat knows no session with that id. The owner's private chat also finds a terminal's.")
     sessions.select(request.change, request.chat, key)
+    session = sessions.current(request.change, request.chat)
     if not prompt:
-        return _described(request, request.session())
-    sessions.ask(
-        request.change, request.session(), sessions.prompt_of(request.app, Prompt(text=prompt[0])), request.chat
-    )
+        return _described(request, session)
+    sessions.ask(request.change, session, sessions.prompt_of(request.app, Prompt(text=prompt[0])), request.chat)
     return None
 
 
@@ -138,7 +137,7 @@ def rename(request: Request) -> str:
     return f"The title is “{request.session().title}”."
 
 
-@command("archive", "Sessions", "Put a session away", usage="[id]")
+@command("archive", "Sessions", "Put a session away", usage="[id]", risky=True)
 def archive(request: Request) -> str:
     session = named(request)
     sessions.shelve(request.change, session, "archived")
@@ -153,7 +152,7 @@ def unarchive(request: Request) -> Message | str:
     return switch(request)
 
 
-@command("delete", "Sessions", "Hide a session for good", usage="[id]")
+@command("delete", "Sessions", "Hide a session for good", usage="[id]", risky=True)
 def delete(request: Request) -> Message | str:
     if not request.args:
         return _picker(request, "delete", 1)

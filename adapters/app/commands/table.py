@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from inspect import isawaitable
@@ -15,6 +16,7 @@ from domain.chat import ArgumentAwaited, Chat, whole
 from domain.chore import Errand
 from domain.message import Message, message
 from domain.session import Session
+from domain.text import quotation
 from domain.values import Refused
 
 Group = Literal["Chat", "Agent", "Approvals", "Sessions", "Folders", "Audit", "Automation", "Service"]
@@ -43,6 +45,8 @@ class Request:
     forum: bool = False
     errand: bool = False  # a worker runs it, apart from the chat's other commands
     picker: str | None = None  # the delivery whose button was tapped, if the reply is to take its place
+    target: str | None = None  # the session that the command concerns, if that may not be the chat's current one
+    quoted: str = ""  # the text of the message that the command replies to
 
     @property
     def app(self) -> App:
@@ -73,12 +77,26 @@ class Request:
         rest = f"{self.args[: found.start()].rstrip()} {self.args[found.end() :].lstrip()}" if found else self.args
         return rest.strip(), found and (found[1] or "")
 
+    @property
+    def session_id(self) -> str | None:
+        return self.target or self.settings.session
+
+    @property
+    def with_quote(self) -> str:
+        """The arguments, and after them the text that they reply to."""
+        return f"{self.args}\n\n{quotation(self.quoted)}".strip()
+
     def peek(self) -> Session:
-        """The session that the next message goes to. It may not be opened yet."""
-        return sessions.peek(self.app, self.settings)
+        """The session that the command concerns. It may not be opened yet."""
+        key = self.session_id
+        return self.change.load(Session, key) if key else sessions.upcoming(self.app, self.settings)
 
     def session(self) -> Session:
-        return sessions.current(self.change, self.chat)
+        """As `peek`, and opened if need be."""
+        if not self.target:
+            return sessions.current(self.change, self.chat)
+        self.change.session = self.target
+        return self.peek()
 
     def be_at(self, place: str, *, needed: bool = True) -> None:
         """A handler that needs a machine's disk or engines calls this before it changes anything."""
@@ -110,6 +128,9 @@ class Command:
     flags: tuple[str, ...] = ()
     asks: str = ""  # the question, if the argument is needed and missing
     in_menu: bool = False
+    risky: bool = False  # it changes or ends something, so it is never suggested for a slip of the finger
+    urgent: bool = False  # it is run at once and whatever follows its name, even while a download holds up the chat
+    takes_quote: bool = False  # the text that it replies to can stand for its argument
 
 
 TABLE: dict[str, Command] = {}
@@ -125,9 +146,12 @@ def command(
     flags: tuple[str, ...] = (),
     asks: str = "",
     in_menu: bool = False,
+    risky: bool = False,
+    urgent: bool = False,
+    takes_quote: bool = False,
 ) -> Callable[[H], H]:
     def register(handler: H) -> H:
-        entry = Command(name, handler, group, summary, usage, aliases, flags, asks, in_menu)
+        entry = Command(name, handler, group, summary, usage, aliases, flags, asks, in_menu, risky, urgent, takes_quote)
         for each in (name, *aliases):
             if TABLE.setdefault(each, entry) is not entry:
                 raise TypeError(f"two commands are named {each}")
@@ -154,7 +178,9 @@ async def run(request: Request, line: str, *, typed: bool = False) -> None:
     try:
         reply = await _dispatch(request, line, typed=typed)
     except Elsewhere as there:
-        errand = Errand(line=line, user=request.user, forum=request.forum, picker=request.picker)
+        errand = Errand(
+            line=line, user=request.user, forum=request.forum, picker=request.picker, target=request.session_id
+        )
         chores.request(request.change, request.chat, there.args[0], errand)
     else:
         if reply and request.picker and not reply.files:
@@ -163,22 +189,39 @@ async def run(request: Request, line: str, *, typed: bool = False) -> None:
             request.change.say(request.chat, reply)
 
 
+async def _engine_command(request: Request, name: str) -> str | None:
+    """The engine's own command of that name. Telegram's menus and links spell a dash as an underscore."""
+    with suppress(Refused):
+        session = request.local()
+        known = (await request.app.spares.catalog(session.engine, session.folder)).commands
+        return next((each for each, _ in known if each.lower().replace("-", "_") == name.replace("-", "_")), None)
+    return None
+
+
+def _suggestion(name: str) -> str:
+    close = get_close_matches(name[:40], [each for each, known in TABLE.items() if known.group], n=1, cutoff=0.7)
+    return f"Did you mean /{close[0]}?" if close and not TABLE[close[0]].risky else "/help lists them all."
+
+
 async def _dispatch(request: Request, line: str, *, typed: bool) -> Message | None:
     parsed = COMMAND.fullmatch(line)
     name, args = (parsed["name"].lower(), (parsed["args"] or "").strip()) if parsed else ("", "")
-    entry = TABLE.get(name)
-    if not entry or (typed and not entry.group):
-        close = get_close_matches(name[:40], [each for each, known in TABLE.items() if known.group], n=1)
-        hint = f"Did you mean /{close[0]}?" if close else "/help lists them all."
-        raise Refused(f"There is no command /{name[:40]}. {hint}")
     if "\0" in args:
         raise Refused("That holds a NUL character, which no name or command can. Type it anew.")
+    if not (entry := TABLE.get(name)) and (own := await _engine_command(request, name)):
+        entry, args = TABLE["cmd"], f"{own} {args}".strip()
+    if not entry or (typed and not entry.group):
+        raise Refused(f"There is no command /{name[:40]}. {_suggestion(name)}")
+    if typed and args and entry.urgent:
+        request.change.say(request.chat, message(f"The words after /{name} went to nobody. Send them on their own."))
+    elif typed and args and not entry.usage:
+        raise Refused(f"Nothing was done: /{entry.name} takes no further words. Alone, it does this: {entry.summary}.")
     flags = frozenset(flag.lower() for flag in FLAG.findall(args)) if entry.flags else frozenset()
     if unknown := flags - set(entry.flags):
         raise Refused(f"/{entry.name} has no option --{min(unknown)}. Use: /{entry.name} {entry.usage}")
     if flags:
         args = FLAG.sub("", args).strip()
-    if entry.asks and not args and not flags:
+    if entry.asks and not (args or flags or (entry.takes_quote and request.quoted)):
         request.change.add(request.settings, ArgumentAwaited(command=f"/{entry.name}"))
         return message(entry.asks)
     reply = entry.handler(replace(request, args=args, flags=flags))

@@ -7,6 +7,7 @@ from typing import cast
 from adapters.app import sessions
 from adapters.app.commands.picker import one_of
 from adapters.app.commands.table import Request, command
+from adapters.app.git_port import PatchTooLarge
 from adapters.app.history import history, named
 from adapters.app.notices.rewinds import some
 from adapters.app.rewinding import changed_on_disk, settled
@@ -35,10 +36,14 @@ async def diff(request: Request) -> Message | str:
     paths = sorted({path for each in changing for path in each.changed})
     real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
     hidden = [each for each in real if is_secret(os.path.join(changing[0].folder, each), str(request.app.home))]
-    real = sorted(set(real).difference(hidden))
-    patch = await to_thread(git.patch, changing[0].folder, old, new, real, "--binary" if request.args else "--patch")
+    between = changing[0].folder, old, new, sorted(set(real).difference(hidden))
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
     title += f". Not shown, since they may hold secrets: {headline(', '.join(hidden), 300)}" if hidden else ""
+    try:
+        patch = await to_thread(git.patch, *between, "--binary" if request.args else "--patch")
+    except PatchTooLarge as refusal:
+        counts = (await to_thread(git.patch, *between, "--numstat")).decode(errors="replace")
+        return output(counts, "changes.txt", title=f"{title}. {refusal} Here are the lines added and removed in each:")
     if hidden and not patch:
         return title
     has_secret = await to_thread(request.app.secrets.any_in, patch if request.args else b"")
@@ -50,12 +55,12 @@ async def diff(request: Request) -> Message | str:
     return output(patch.decode(errors="replace") or "The changes cancel out.", "turn.diff", "diff", title)
 
 
-@command("undo", "Sessions", "Take back the last turn and its files", aliases=("revert",), in_menu=True)
+@command("undo", "Sessions", "Take back the last turn and its files", aliases=("revert",), in_menu=True, risky=True)
 async def undo(request: Request) -> Message:
     return await _rewind(request, request.local().id, "undo", None, sure=False)
 
 
-@command("redo", "Sessions", "Bring it back", aliases=("unrevert",))
+@command("redo", "Sessions", "Bring it back", aliases=("unrevert",), risky=True)
 async def redo(request: Request) -> Message:
     return await _rewind(request, request.local().id, "redo", None, sure=False)
 
@@ -68,9 +73,8 @@ async def rewind(request: Request) -> Message:
 
 
 async def _rewind(request: Request, key: str, direction: Direction, turn: str | None, *, sure: bool) -> Message:
-    session = await settled(request.app, key)
-    managing.at_rest(session)
-    past = history(request.app, sessions.catch_up(request.app, session).id)
+    managing.at_rest(sessions.catch_up(request.app, await settled(request.app, key)))
+    session, past = request.change.load(Session, key), history(request.app, key)
     candidates = [each for each in (past.exchanges if direction == "undo" else past.undone)[-1:] if each.session == key]
     if not candidates:
         raise Refused(f"This session has no turn of its own to {direction}.")
@@ -79,7 +83,7 @@ async def _rewind(request: Request, key: str, direction: Direction, turn: str | 
     files = code(some(exchange.changed)) if exchange.changed else "It changed no file."
     listed = [f"{direction.title()}: “{headline(exchange.prompt.text)}”", files, *await _limits(request, exchange)]
     doubts = [] if sure else await _doubts(request, exchange, direction)
-    if not sure and direction == "redo" and past.exchanges and past.exchanges[-1].began > exchange.undone_at:
+    if not sure and direction == "redo" and past.exchanges and past.exchanges[-1].position > exchange.undone_position:
         doubts.append("⚠️ The session has had other turns since. This one would come back after them.")
     if doubts:
         other = "/redo" if direction == "undo" else "/undo"
@@ -118,7 +122,7 @@ async def _doubts(request: Request, exchange: Exchange, direction: Direction) ->
     if direction == "undo" and (unnamed := [each for each in exchange.changed if os.path.basename(each) not in calls]):
         doubts.append(f"⚠️ None of the turn's calls names these. They may be yours:\n{some(unnamed)}")
     if checkpoints.others_at_work(
-        request.app.views, exchange.session, request.app.place(exchange.folder), exchange.began
+        request.app.views, exchange.session, request.app.place(exchange.folder), exchange.position
     ):
         doubts.append("⚠️ Another session has been at work in this folder, so some of these changes may be its own.")
     return doubts

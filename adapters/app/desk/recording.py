@@ -59,6 +59,7 @@ class _Live(Reading):
         """Gives the row at which it was cut, if more are left."""
         last = cut = None
         for count, last in enumerate(self._transcript.read(self._cursor.place, self._cursor.memo)):
+            self._reach(last)
             for event in last.events:
                 self._hear(event.but(at=event.at or last.at))
             if count >= ROWS and self.scribe.state.exists:

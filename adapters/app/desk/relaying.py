@@ -20,7 +20,6 @@ from domain.desk import DESK, Desk
 from domain.event import stream_of
 from domain.message import message
 from domain.session import Session, managing, terminal, turns
-from domain.session.state import STEPPED_ASIDE
 from domain.turn import Prompt, TurnDropped, TurnQueued
 from projections import lineage
 
@@ -161,7 +160,7 @@ def _step_aside(change: Change, key: str) -> None:
     session = change.load(Session, key)
     if session.native and (turn := turns.due(session, change.now)):
         change.cause, change.session = turn.ref, key
-        change.do(managing.drop_context, session, STEPPED_ASIDE)
+        change.do(managing.drop_context, session, "A terminal may have its record open.", left_to_terminal=True)
         if turn.chat:
             change.say(turn.chat, message(ASIDE.format(session.engine), silent=True))
 

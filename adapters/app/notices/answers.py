@@ -1,8 +1,6 @@
 """How a turn's end reaches the chat."""
 
-from datetime import datetime
-
-from adapters.app import attachments, gate, sessions
+from adapters.app import attachments, gate, sessions, zone
 from adapters.app.change import Change, delivery_id
 from adapters.app.notices.troubles import explained
 from domain import loop
@@ -88,8 +86,10 @@ def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -
     match event.outcome:
         case "completed" if turn.prompt and turn.prompt.loop:
             return loop.standing(turn.prompt.loop, event.answer), []
-        case "completed" if turn.prompt and turn.prompt.summary:
+        case "completed" if turn.prompt and turn.prompt.is_summarized_by(event.answer):
             return "From here on, this summary stands for the conversation before it.", []
+        case "completed" if turn.prompt and turn.prompt.summary:
+            return "The agent wrote no summary, so the conversation stays as it is.", []
         case "completed":
             return "" if event.answer.strip() or not turn.prompt else "Done. The agent wrote no answer.", []
         case "stopped" if turn.run and turn.deadline <= change.now:
@@ -101,7 +101,7 @@ def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -
             return f"{text.strip()}\nNothing is repeated unless you say so.", [button("Continue", resume)]
     text = explained(change.app, session.engine, event.trouble, event.error)
     if event.resets_at and event.resets_at > change.now:
-        when = datetime.fromtimestamp(event.resets_at).astimezone().strftime("%a %H:%M %Z")
+        when = zone.local(event.resets_at).strftime("%a %H:%M %Z")
         return f"{text}\nIt resets at {when}.", [button("Continue when it resets", f"{resume} {event.resets_at}")]
     fork = [button("Go on in a fork", f"/continue_in_fork {session.id} {turn.id}")] if event.trouble == "held" else []
     return text, [button("Try again", resume), *fork]

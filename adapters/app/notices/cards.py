@@ -74,6 +74,16 @@ def _shown(action: Action, place: str) -> tuple[list[Block | str], tuple[File, .
     return blocks, (File.of_text(name, whole),)
 
 
+def tap_to_allow(asked: Approval) -> str:
+    """The answer to a typed yes, which allows nothing."""
+    label, what = ("Accept", "plan") if asked.action.kind == "plan" else ("Once", f"request ({_named(asked.action)})")
+    return f"The {what} still waits. Only its buttons can allow it: tap {label}."
+
+
+def _named(action: Action) -> str:
+    return headline(visible(action.subject or action.label), 60)
+
+
 def header(session: Session) -> Block:
     """Says which session a message is from, where that need not be the chat's own."""
     return bold(f"🖥 {session.engine} · {os.path.basename(session.folder)} · {headline(session.title, 40)}")

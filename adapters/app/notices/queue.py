@@ -8,9 +8,10 @@ from domain.text import headline
 from domain.turn import TurnDropped, TurnFinished, TurnQueued, TurnReworded, TurnStarted, TurnSteered
 
 
-def note(session: str, turn: str, text: str) -> Message:
-    buttons = [button("Steer", f"/steer {session} {turn}"), button("Drop", f"/drop {session} {turn}")]
-    return message(f"Queued: {headline(text)}", buttons=[buttons], silent=True)
+def note(session: Session, turn: str, text: str) -> Message:
+    buttons = [button("Steer", f"/steer {session.id} {turn}"), button("Drop", f"/drop {session.id} {turn}")]
+    hint = "The agent first needs your answer to its request above." if session.approvals else ""
+    return message(f"Queued: {headline(text)}", hint, buttons=[buttons], silent=True)
 
 
 def react(change: Change, event: Event, before: State) -> None:
@@ -18,11 +19,9 @@ def react(change: Change, event: Event, before: State) -> None:
         return
     match event:
         case TurnQueued(chat=str(chat)) if before.running and not event.not_before:
-            change.say(chat, note(before.id, event.turn, event.prompt.text), key=delivery_id("queued", event.turn))
+            change.say(chat, note(before, event.turn, event.prompt.text), key=delivery_id("queued", event.turn))
         case TurnReworded():
-            change.revise(
-                delivery_id("queued", event.turn), note(before.id, event.turn, event.prompt.text), unseen=True
-            )
+            change.revise(delivery_id("queued", event.turn), note(before, event.turn, event.prompt.text), unseen=True)
         case TurnSteered():
             change.revise(delivery_id("queued", event.turn), message("↪️ Passed to the running turn."))
         case TurnDropped():

@@ -13,6 +13,8 @@ ADVICE: dict[Trouble | None, str] = {
     "rate_limit": "The model's provider is limiting requests. Wait a little, or pick another model with /models.",
     "usage_limit": "The usage limit of your plan is reached. Wait for it to reset, or /handoff to another engine.",
     "retry": "The model's provider is not answering properly. If it lasts, check the network and its status page.",
+    "overflow": "That did not fit the model's context window. Tap Try again, or just go on: the agent then gets a "
+    "shortened record of the conversation, and files by their paths. A very long message has to be sent as a file.",
     "no_vision": "This model cannot see images, so it only got their paths. /models marks those that can with 👁.",
 }
 

@@ -153,9 +153,9 @@ class Claude(Wire):
 
     def _permission(self, verdict: Verdict) -> Json:
         if verdict.request in self._hooked:
-            return _decision("allow") if verdict.allowed else _decision("deny", verdict.reason or shapes.REJECTED)
+            return _decision("allow") if verdict.allowed else _decision("deny", verdict.explanation)
         if not verdict.allowed:
-            return {"behavior": "deny", "message": verdict.reason or shapes.REJECTED}
+            return {"behavior": "deny", "message": verdict.explanation}
         if not (given := self._questions.get(verdict.request)):
             return {"behavior": "allow"}
         return {"behavior": "allow", "updatedInput": answered(given, verdict.answers)}
@@ -293,7 +293,7 @@ class Claude(Wire):
         yield from (TurnFinished(turn=turn) for turn in ended[1:] if turn not in named)
         said = line.get("result") or ""
         if line.get("is_error"):
-            trouble = "usage_limit" if self._resets_at else self._trouble
+            trouble = "usage_limit" if self._resets_at else self._trouble or shapes.trouble_in(said or errors)
             yield TurnFinished(
                 turn=ended[0], outcome="failed", error=said or errors, trouble=trouble, resets_at=self._resets_at
             )

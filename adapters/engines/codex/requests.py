@@ -35,7 +35,7 @@ def reason(request: Json, verdict: Verdict) -> Json | None:
     """The answer has no place for one, so it goes before, as the parameters of `thread/inject_items`."""
     if verdict.allowed or not verdict.reason:
         return None
-    said = [{"type": "input_text", "text": f"I rejected that tool call: {verdict.reason}"}]
+    said = [{"type": "input_text", "text": f"[About the last tool call:] {verdict.explanation}"}]
     return {"threadId": request["params"]["threadId"], "items": [{"type": "message", "role": "user", "content": said}]}
 
 

@@ -17,7 +17,6 @@ from adapters.app.logs import logger
 from adapters.app.ports import Wanted
 from adapters.app.signal import first
 from adapters.app.sockets import listener
-from adapters.engines import shapes
 from adapters.engines.claude.record import REPLY
 from adapters.engines.claude.tools import action_of, answered
 from adapters.engines.desk.settings import CARD
@@ -157,7 +156,7 @@ class Hooks:
 
 def _decision(verdict: Verdict, action: Action, event: Json) -> Json:
     if not verdict.allowed:
-        return {"behavior": "deny", "message": verdict.reason or shapes.REJECTED}
+        return {"behavior": "deny", "message": verdict.explanation}
     # A question or a plan stays on the screen unless the answer brings its input back.
     given = {"updatedInput": answered(event["tool_input"], verdict.answers)}
     return {"behavior": "allow"} | (given if action.kind in ("question", "plan") else {})

@@ -100,7 +100,7 @@ class OpenCode(Wire):
                 return {"do": "reply", "path": f"/question/{order.request}/reply", "body": {"answers": answers}}
             case Verdict() if order.request.startswith("per"):
                 # "Always" would reach other sessions, and a rejection without words would end the turn.
-                refusal = {"reply": "reject", "message": order.reason or shapes.REJECTED}
+                refusal = {"reply": "reject", "message": order.explanation}
                 body = {"reply": "once"} if order.allowed else refusal
                 return {"do": "reply", "path": f"/permission/{order.request}/reply", "body": body}
             case Survey():

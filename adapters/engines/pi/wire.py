@@ -131,7 +131,7 @@ class Pi(Wire):
 
     def _reply(self, kind: str, verdict: Verdict) -> Json:
         if kind == GATE:
-            said = {"allowed": verdict.allowed, "reason": verdict.reason or shapes.REJECTED, "answers": verdict.answers}
+            said = {"allowed": verdict.allowed, "reason": verdict.explanation, "answers": verdict.answers}
             return {"value": shapes.compact(said)}
         if not verdict.answers:
             return {"cancelled": True}

@@ -1,0 +1,149 @@
+"""Commands and replies as people really type them."""
+
+import shlex
+
+import pytest
+
+from adapters.app.commands.table import TABLE, listed
+from domain.typed import is_bare_yes, shell_line
+from tests.rig import Hold, Say, Shell, Write
+
+
+async def holding(chat, text="Please do"):
+    chat.ask(hold := Hold("FINISHED"), text=text)
+    await hold.reached.wait()
+    await chat.settle()
+    return hold
+
+
+async def outcomes(chat):
+    return [each["data"]["outcome"] for each in await chat.events("turn.finished")]
+
+
+async def test_stop_offers_the_chats_other_sessions_by_name(chat):
+    await holding(chat, "Mend the site")
+    (chat.home / "other").mkdir()
+    await chat.send("/add other ~/other")
+    assert "Nothing is running in this session" in await chat.send("/stop")
+    assert await outcomes(chat) == []
+    offer = chat.api.shown[-1]
+    assert offer.labels[0].startswith("Stop Mend the site") and offer.labels[0].endswith(" · project")
+    await chat.tap(offer, "Stop Mend")
+    assert await outcomes(chat) == ["stopped"]
+
+
+async def test_stop_with_more_words_stops_and_says_where_they_went(chat):
+    await holding(chat)
+    assert "The words after /stop went to nobody" in await chat.send("/stop and use tabs")
+    assert await outcomes(chat) == ["stopped"]
+
+
+async def test_cancel_closes_a_question_first_and_the_turn_only_after_that(chat):
+    await holding(chat)
+    assert "or /cancel" in await chat.send("/timezone")
+    assert "Cancelled /timezone. The turn goes on" in await chat.send("/cancel")
+    assert await outcomes(chat) == []
+    await chat.send("/cancel")
+    assert await outcomes(chat) == ["stopped"]
+
+
+async def test_a_typed_yes_points_to_the_buttons_and_a_reason_reaches_the_model(stage):
+    stage.config["approvals"] = "ask"
+    await stage.start()
+    script = stage.ask(Shell("touch a"), Say("DONE"))
+    card = await stage.card()
+    for more in ({"reply_to": card}, {}):
+        assert "(touch a) still waits. Only its buttons can allow it: tap Once" in await stage.send("Yes!", **more)
+    assert not await stage.events("approval.decided") and len(await stage.events("turn.queued")) == 1
+    assert "first needs your answer to its request" in await stage.send("and then the tests")
+    await stage.send("yes, but call it b", reply_to=card)
+    assert script.results == ["The person rejected this, and said: yes, but call it b"]
+
+
+@pytest.mark.parametrize("text", ["yes", " Y ", "OK.", "yes please", "Sure, go ahead!", "👍🏽", "Да", "okay thanks"])
+def test_these_only_agree(text):
+    assert is_bare_yes(text)
+
+
+@pytest.mark.parametrize("text", ["", "no", "yesterday's file", "ok but not in prod", "go away", "kill it", "yy"])
+def test_these_say_something_else(text):
+    assert not is_bare_yes(text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("commit -am “wip fix”", ["commit", "-am", "wip fix"]),
+        ("commit —message=„don’t — ever“", ["commit", "--message=don’t — ever"]),
+        ("echo ‘it’s $HOME’ «a b»", ["echo", "it’s $HOME", "a b"]),
+        ("""echo "“kept” —as" '‘is’'""", ["echo", "“kept” —as", "‘is’"]),
+        ("""echo “a "b" c” it’s""", ["echo", 'a "b" c', "it’s"]),
+    ],
+)
+def test_a_phones_quotes_and_dashes_are_the_shells(typed, words):
+    assert shlex.split(shell_line(typed)) == words
+
+
+async def test_git_takes_a_phones_quotes(chat):
+    (chat.project / "README.md").write_text("Changed.\n")
+    await chat.send("/git commit -am “wip fix”")
+    assert (await chat.send("/git log -1 —format=%s")).endswith("wip fix")
+
+
+async def test_an_engines_own_command_just_runs_and_clear_is_new(chat):
+    for typed, sent in (("/review", "/review"), ("/Code_Review the parser", "/code-review the parser")):
+        await chat.send(typed)
+        assert (chat.model.asks[-1].text, chat.model.asks[-1].command) == (sent, True)
+    assert "New session" in await chat.send("/clear")
+
+
+async def test_nothing_destructive_is_suggested(chat):
+    for slip in ("/rever", "/clon", "/delet", "/undoo", "/restar", "/remov"):
+        assert (await chat.send(slip)).endswith("/help lists them all."), slip
+    assert "Did you mean /status?" in await chat.send("/stauts")
+
+
+async def test_no_command_ignores_its_words(chat):
+    chat.ask(Write("a.txt", "one"), Say("WRITTEN"))
+    await chat.answer("WRITTEN")
+    for each in listed():
+        if not each.usage and not each.urgent:
+            assert "Nothing was done" in await chat.send(f"/{each.name} add 2"), each.name
+    assert not TABLE["undo"].usage and (chat.project / "a.txt").exists()
+    assert "There is no option" in await chat.send("/tasks tomorrow")
+    assert (await chat.send("/help /diff")).startswith("/diff [full]")
+
+
+async def test_a_command_that_replies_concerns_that_messages_session(chat):
+    own = chat.ask(Write("own.txt", "mine"), Say("OWN ANSWER"))
+    await chat.answer("OWN ANSWER")
+    script = chat.model.script(Write("task.txt", "theirs"), Say("TASK ANSWER"))
+    await chat.send(f"/task add {script.cue}")
+    await chat.send("/task start 1")
+    answer = await chat.answer("TASK ANSWER")
+    said = await chat.send("/diff", reply_to=answer)
+    assert "task.txt" in said and "own.txt" not in said
+    await chat.send("/undo", reply_to=answer)
+    assert [path.name for path in chat.project.glob("*.txt")] == ["own.txt"]
+    await chat.send("/rename", reply_to=answer)
+    await chat.send("The task")
+    assert own.cue in await chat.send("/current")
+    assert "“The task”" in await chat.send("/current", reply_to=answer)
+    await chat.send("/new")
+    assert "own.txt" in await chat.send("/diff", reply_to=own.message)
+
+
+async def test_a_task_is_closed_by_its_number_and_a_title_may_start_with_a_verb(chat):
+    for title in ("finish the report", "Water the plants"):
+        await chat.send(f"/task {title}")
+    assert "There is no open task 3" in await chat.send("/task finish 3")
+    assert "“Water the plants” is finished" in await chat.send("/task Finish #2")
+    assert await chat.send("/tasks") == "1. finish the report · not started"
+
+
+@pytest.mark.parametrize("line", ["/research this library", "/research", "/ralph fix this", "/new_thread look"])
+async def test_a_command_that_makes_a_prompt_keeps_the_text_that_it_replies_to(chat, line):
+    quoted = chat.api.say("Have you seen okapi-orm?")
+    await chat.settle()
+    await chat.send(line, reply_to=quoted)
+    assert "[In reply to:]\n> Have you seen okapi-orm?" in chat.model.asks[1].text
