@@ -21,7 +21,7 @@ class Schedule(Value):
 
     def times(self, after: float, zone: tzinfo) -> Iterator[float]:
         if self.every:
-            passed = max(0, int((after - self.start) // self.every))
+            passed = int((after - self.start) // self.every)  # below zero if the clock was ahead at the start
             yield from (due for step in count(passed + 1) if (due := self.start + step * self.every) > after)
         elif self.cron:
             from cronsim import CronSim
