@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 
-async def run_script(script: Path, *arguments: str, *, feed: bytes) -> tuple[int, str, str]:
+async def run_script(script: Path, *arguments: str, feed: bytes) -> tuple[int, str, str]:
     """Runs a Python script, as `run_program` does."""
     return await run_program(sys.executable, "-P", str(script), *arguments, feed=feed)
 
