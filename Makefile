@@ -1,9 +1,13 @@
-PYTHON ?= python3
+FITS := import sys, importlib.util as u; assert (3, 11) <= sys.version_info < (3, 15)
+CANDIDATES := python3 python3.13 python3.12 python3.11 python3.14 $$(uv python find --no-project '>=3.11,<3.15' 2>/dev/null)
+PYTHON ?= $(shell for each in $(CANDIDATES); do "$$each" -c '$(FITS); import ensurepip' 2>/dev/null && echo "$$each" && break; done)
+# An environment that a wrong Python has left behind is made again.
+VENV := $(shell .venv/bin/python -c '$(FITS); assert u.find_spec("pip")' 2>/dev/null || echo venv)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 AGENTS := tests/agents/node_modules/.package-lock.json
 
-.PHONY: run quick test lint bench chaos demo docs lock
+.PHONY: run quick test lint bench chaos demo docs lock venv
 
 run: .venv/.run
 	$(BIN)/tapeline serve
@@ -32,25 +36,30 @@ demo: .venv/.dev $(AGENTS)
 docs: .venv/.dev
 	$(BIN)/python -m tests.references
 
-# Needs uv. The result names versions only, so it works with any index.
+# The result names versions only, so it works with any index.
 lock:
-	uv pip compile --quiet --universal --all-extras --no-header --no-annotate --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet --universal --all-extras --no-header --no-annotate --python-version 3.11 \
 		pyproject.toml --output-file requirements.lock
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+venv:
+	@python="$(PYTHON)"; "$$python" -c '$(FITS); import ensurepip' 2>/dev/null || { \
+		echo "Tapeline needs Python 3.11 to 3.14 with its venv module, and $${python:-none on PATH} is $${python:+not }that."; \
+		echo 'Install one: `brew install python@3.13`, `sudo apt install python3-venv` or `uv python install 3.13`.'; \
+		echo 'Then run make again. PYTHON=/path/to/python names one that is not on PATH.'; \
+		exit 1; } >&2; \
+	"$$python" -m venv --clear .venv
 
-.venv/.run: pyproject.toml requirements.lock | $(BIN)/python
+.venv/.run: pyproject.toml requirements.lock $(VENV)
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml requirements.lock | $(BIN)/python
+.venv/.dev: pyproject.toml requirements.lock $(VENV)
 	$(INSTALL) --editable '.[dev,voice,postgres]'
 	touch $@ .venv/.run
 
 # The speech model for one test. Converting it takes PyTorch, which is thrown away afterwards.
 .tools/whisper-tiny/model.bin: | .venv/.dev
-	$(PYTHON) -m venv --clear .tools/converter
+	$(BIN)/python -m venv --clear .tools/converter
 	.tools/converter/bin/pip install --quiet --constraint requirements.lock torch==2.13.0 transformers ctranslate2
 	.tools/converter/bin/ct2-transformers-converter --force --model openai/whisper-tiny --quantization int8 \
 		--copy_files tokenizer.json preprocessor_config.json --output_dir $(@D)

@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from adapters.app import zone
 from adapters.app.git_port import Git
 from adapters.app.home import home
 from adapters.app.ports import Bell, Head, Log, Pages, Speech, Store
+from adapters.store.requirements import check_sqlite
 
 if TYPE_CHECKING:
     from adapters.app.app import App
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from adapters.app.config import Config
     from adapters.app.daemon_port import Daemon, Plan
     from adapters.app.service import Outside
+
+SERVICE_MODULES = ("app.service", "app.reactions", "engines.pool", "git", "store.views", "telegram.gateway")
 
 
 def _page(timeline: "Timeline") -> str:
@@ -58,6 +62,8 @@ def _wipe_mirror() -> None:
 
 def _open() -> "tuple[Store, Callable[[], Bell], Cluster | None]":
     from adapters.store import opening
+
+    check_sqlite()
 
     def own_bell() -> Bell:
         from adapters.store.doorbell import FifoBell
@@ -169,6 +175,12 @@ class Wiring(ExitStack):
         from adapters.telegram import gateway
 
         return {"schedule": keep_time, "Telegram": gateway.run}
+
+    def load_service(self, config: "Config") -> None:
+        for module in SERVICE_MODULES:
+            import_module(f"adapters.{module}")
+        check_sqlite()
+        self.outside(), self.leading(config)
 
     async def gateway(self, app: "App") -> None:
         from adapters.telegram import gateway

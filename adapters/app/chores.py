@@ -58,6 +58,7 @@ class Hands:
             )
         except (OSError, ValueError) as error:
             raise Refused(f"{command[0]} could not be run: {error}") from None
+        processes.note_session(self.key, process.pid)
         assert process.stdout
         printed = bytearray()
         while len(printed) <= KEPT_OUTPUT and (chunk := await process.stdout.read(1 << 16)):
@@ -137,6 +138,7 @@ async def _supervised(hands: Hands, task: Task) -> Done:
         raise
     finally:
         working.cancel()
+        processes.forget(hands.key)
     done = working.result() if working.done() and not working.cancelled() else Done(failed=True)
     if ending and done.failed:
         return Done(f"{done.output if isinstance(task, RunCommand) else ''}\n{ending}".strip(), failed=True)

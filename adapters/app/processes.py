@@ -1,4 +1,7 @@
-"""Ends the processes of a launch or a chore. They carry its id in their environment, so orphans are found too."""
+"""Ends the processes of a launch or a chore. They carry its id in their environment, so orphans are found too.
+
+One that clears its environment, or whose environment macOS hides, is found by its parent or its Unix session.
+"""
 
 import os
 import time
@@ -10,6 +13,8 @@ from domain.values import Refused
 
 MARK = "TAPELINE_LAUNCH"
 GRACE_SECONDS = 2
+UNREADABLE = (psutil.Error, OSError, SystemError)  # on macOS, psutil's `environ()` can raise the last
+_sessions: dict[str, set[int]] = {}  # the Unix sessions that this process has opened, by launch
 
 
 def inherited() -> dict[str, str]:
@@ -21,19 +26,33 @@ def refuse_agents(verb: str) -> None:
     """For commands that would let an agent give itself more. Clearing its own environment does not get it past."""
     marked = MARK in os.environ
     for process in psutil.Process().parents():
-        with suppress(psutil.Error):
+        with suppress(*UNREADABLE):
             marked = marked or MARK in process.environ()
     if marked:
         raise Refused(f"An agent that Tapeline runs may not {verb}. Do it in the chat, or in a terminal of your own.")
 
 
+def note_session(launch: str, leader: int) -> None:
+    """For a child that was started in a session of its own. `end_all` or `forget` must follow soon after its end."""
+    _sessions.setdefault(launch, set()).add(leader)
+
+
+def forget(launch: str) -> None:
+    _sessions.pop(launch, None)
+
+
 def _marked(launch: str) -> list[psutil.Process]:
     """A process with another mark, such as a server that launches share, is not its parent's to end."""
     marks = {pid: _mark(pid) for pid in psutil.pids() if pid != os.getpid()}
-    pids = fresh = {pid for pid, mark in marks.items() if mark == launch}
-    parents = {pid: _parent(pid) for pid, mark in marks.items() if mark is None} if pids else {}
-    while fresh := {pid for pid, parent in parents.items() if parent in fresh} - pids:
-        pids = pids | fresh
+    pids, sessions = {pid for pid, mark in marks.items() if mark == launch}, set(_sessions.get(launch, ()))
+    unmarked = [pid for pid, mark in marks.items() if mark is None] if pids or sessions else []
+    relatives = {pid: (_parent(pid), _session(pid)) for pid in unmarked}
+    while True:
+        sessions |= {pid for pid in pids if _session(pid) == pid}
+        fresh = {pid for pid, (parent, session) in relatives.items() if parent in pids or session in sessions} - pids
+        if not fresh:
+            break
+        pids |= fresh
     ages = {}
     for pid in sorted(pids):
         with suppress(psutil.Error):
@@ -49,7 +68,7 @@ def _proc(pid: int, name: str) -> bytes:
 
 
 def _mark(pid: int) -> str | None:
-    with suppress(psutil.Error, OSError):
+    with suppress(*UNREADABLE):
         if not psutil.LINUX:
             return psutil.Process(pid).environ().get(MARK)
         _, found, rest = (b"\0" + _proc(pid, "environ")).partition(f"\0{MARK}=".encode())
@@ -60,6 +79,12 @@ def _mark(pid: int) -> str | None:
 def _parent(pid: int) -> int:
     with suppress(psutil.Error, OSError, IndexError):
         return int(_proc(pid, "stat").rpartition(b")")[2].split()[1]) if psutil.LINUX else psutil.Process(pid).ppid()
+    return 0
+
+
+def _session(pid: int) -> int:
+    with suppress(OSError):
+        return os.getsid(pid)
     return 0
 
 
@@ -81,3 +106,4 @@ def end_all(launch: str) -> None:
     for process in processes + _marked(launch):
         with suppress(psutil.Error):
             process.kill()
+    forget(launch)

@@ -5,7 +5,7 @@ import re
 import subprocess
 from contextlib import suppress
 
-from adapters.app import sessions
+from adapters.app import macos, sessions
 from adapters.app.app import App
 from adapters.app.change import Change
 from domain.chat import Chat, ChatConfigured, whole
@@ -22,7 +22,7 @@ CREDENTIALS = re.compile(r"(?<=http://)[^/\s\"]*@|(?<=https://)[^/\s\"]*@", re.I
 def placed(app: App, typed: str) -> str:
     """A relative path starts in the workspace."""
     path = os.path.expanduser(typed.strip().strip("'\"`“”"))
-    return os.path.realpath(os.path.join(sessions.workspace(app), path))
+    return macos.true_path(os.path.join(sessions.workspace(app), path))
 
 
 def existing(app: App, name: str, path: str, description: str = "") -> Project:
@@ -38,7 +38,8 @@ def existing(app: App, name: str, path: str, description: str = "") -> Project:
 def settle_in(change: Change, chat: str, folder: str, prompt: str = "") -> None:
     state = change.add(Chat(chat), ChatConfigured(folder=folder))
     session = sessions.open_session(change, sessions.upcoming(change.app, state), chat)
-    change.say(chat, message(f"New session: {session.engine} in {folder}."))
+    warning = macos.access_warning([folder]) if macos.runs_under_launchd() else ""
+    change.say(chat, message(f"New session: {session.engine} in {folder}.", warning))
     if prompt:
         sessions.ask(change, session, sessions.prompt_of(change.app, Prompt(text=prompt)), chat)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 async def run_script(script: Path, *arguments: str, feed: bytes) -> tuple[int, str, str]:
     """Runs a Python script, as `run_program` does."""
-    return await run_program(sys.executable, "-P", str(script), *arguments, feed=feed)
+    return await run_program(sys.executable, "-E", "-P", str(script), *arguments, feed=feed)
 
 
 async def run_program(*command: str, feed: bytes, folder: str | None = None) -> tuple[int, str, str]:

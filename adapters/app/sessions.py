@@ -12,6 +12,7 @@ from adapters.app.audit import budget
 from adapters.app.change import Change
 from adapters.app.engine_port import Spec
 from adapters.app.history import finished, read_record
+from adapters.app.macos import true_path
 from adapters.app.mcp import servers
 from domain.chat import Chat, SessionLeft, SessionSelected, whole
 from domain.engine import Tuning
@@ -33,13 +34,13 @@ def default_engine(app: App) -> str:
 
 
 def workspace(app: App) -> str:
-    return os.path.realpath(app.config.workspace or os.path.expanduser(WORKSPACE))
+    return true_path(app.config.workspace or os.path.expanduser(WORKSPACE))
 
 
 def default_folder(app: App) -> str:
     if not app.config.folder:
         os.makedirs(workspace(app), exist_ok=True)
-    return os.path.realpath(app.config.folder or workspace(app))
+    return true_path(app.config.folder or workspace(app))
 
 
 def upcoming(app: App, chat: Chat) -> Session:

@@ -8,34 +8,35 @@ import time
 from hashlib import sha256
 from pathlib import Path
 from signal import SIGINT
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from adapters.app import service_environment
 from adapters.app.daemon_port import Daemon, Plan, Verb
 from adapters.app.home import home, home_path, service_pid, service_runs
 from adapters.cli.serving import run_service
 from adapters.cli.shell import cli, plugs, with_app
 from domain.values import Refused
 
+if TYPE_CHECKING:
+    from adapters.app.app import App
+
 daemon = typer.Typer(no_args_is_help=True, help="Run the service under systemd or launchd.")
 cli.add_typer(daemon, name="daemon")
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")]
 Manager = Annotated[Literal["systemd", "launchd"] | None, typer.Option(help="This system's by default.")]
-# A unit is no place for keys, so only these are carried over.
-CARRIED = (
-    *("LANG", "LC_ALL", "TZ", "SHELL", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
-)
+# Python reads these as it starts, before the service can load the others.
+IN_THE_UNIT = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
 PATIENCE_SECONDS = 30
 
 
 def _daemon(context: typer.Context, manager: str | None = None) -> Daemon:
     state = home_path()
     own = state == Path("~/.tapeline").expanduser().resolve()
-    folders = [*os.environ.get("PATH", "").split(os.pathsep), os.path.dirname(sys.executable), "/usr/bin", "/bin"]
-    environment = {name: os.environ[name] for name in CARRIED if name in os.environ}
-    environment |= {"PATH": os.pathsep.join(filter(os.path.isabs, dict.fromkeys(folders))), "TAPELINE_HOME": str(state)}
+    environment = {name: os.environ[name] for name in IN_THE_UNIT if name in os.environ}
+    environment |= {"PATH": service_environment.search_path(), "TAPELINE_HOME": str(state)}
+    environment[service_environment.POINTER] = str(state / service_environment.FILE)
     name = "tapeline" if own else f"tapeline-{sha256(os.fsencode(state)).hexdigest()[:8]}"
     return plugs(context).daemon(
         Plan(name, [os.path.abspath(sys.argv[0]), "daemon", "run"], environment, state), manager
@@ -49,14 +50,32 @@ def _obey(system: Daemon, verb: Verb, dry_run: bool, *, must: bool = True) -> No
             continue
         try:
             result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-            failure = result.stderr.strip() or f"status {result.returncode}" if result.returncode else ""
             print(result.stdout, end="")
+            status, printed = result.returncode, result.stderr.strip()
+            advice = system.next_step(command, status, printed) if status else None
+            failure = f"{printed or f'status {status}'}\n{advice}".strip() if advice is not None else ""
         except OSError as error:
             failure = str(error)
         if failure and must:
             raise Refused(
                 f"`{shlex.join(command)}` failed: {failure}\nWithout a service manager, run `tapeline serve`."
             )
+
+
+def _folders(context: typer.Context) -> list[str]:
+    """Those of this machine that chats can turn to."""
+    from adapters.app import config_file, sessions
+    from domain.place import parts
+    from domain.project import PROJECTS, Projects
+
+    async def look(app: "App") -> list[str]:
+        named = [each.path for each in app.load(Projects, PROJECTS).known.values() if app.has(each.path)]
+        return [sessions.default_folder(app), *(parts(each)[1] for each in named)]
+
+    if (home_path() / "log.db").exists():
+        return with_app(context, look)
+    config = config_file.load(home_path())
+    return [os.path.realpath(each) for each in (config.folder, config.workspace) if each]
 
 
 def _await(*, running: bool) -> bool:
@@ -73,27 +92,26 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Run the service, asking nothing. This is what the unit starts."""
+    service_environment.load()
     print(f"Would serve on {home_path()}.") if dry_run else run_service(context, on_terminal=False, once=once)
 
 
 @daemon.command()
 def install(context: typer.Context, dry_run: DryRun = False, manager: Manager = None) -> None:
-    """Have the service start at login, with today's PATH."""
-    from adapters.app.config import SECRET_NAME
-
+    """Have the service start at login, with this shell's PATH and other variables."""
     system = _daemon(context, manager)
     if dry_run:
         print(f"Would write {system.path}:\n{system.definition()}")
     else:
-        home()
+        service_environment.save(home())
         system.path.parent.mkdir(parents=True, exist_ok=True)
         system.path.write_text(system.definition())
     _obey(system, "install", dry_run)
-    ours = ("ANTHROPIC_", "OPENAI_", "CODEX_", "CLAUDE_CODE_")
-    lacking = [name for name in os.environ if name.startswith(ours) and SECRET_NAME.search(name)]
-    lacking += [name for name in os.environ if name.startswith("TAPELINE_") and "__" in name]
-    if lacking:
-        print(f"The service will not see {', '.join(lacking)}. Put what it needs in config.toml: keys go under `env`.")
+    file, names = home_path() / service_environment.FILE, ", ".join(service_environment.carried())
+    print(f"The service gets this shell's PATH, and from {file}, which only you can read: {names or 'nothing more'}.")
+    print("After you change one of them, run `tapeline daemon install` again, and restart the service.")
+    for warning in (*service_environment.warnings(), *system.warnings(_folders(context))):
+        print(warning)
     if not dry_run:
         print(f"Installed {system.path}. {system.advice}")
 
@@ -106,6 +124,7 @@ def uninstall(context: typer.Context, dry_run: DryRun = False, manager: Manager 
     _obey(system, "uninstall", dry_run, must=False)
     if not dry_run:
         system.path.unlink(missing_ok=True)
+        (home() / service_environment.FILE).unlink(missing_ok=True)
     print(f"{'Would remove' if dry_run else 'Removed'} {system.path}.")
 
 

@@ -1,12 +1,13 @@
-"""`tapeline doctor`, `tapeline info` and `tapeline telegram status`."""
+"""`tapeline doctor`, `tapeline info`, `tapeline telegram status` and `tapeline self-test`."""
 
 import sys
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.app.home import service_pid
+from adapters.app.home import home_path, service_pid
 from adapters.cli.screen import as_json
 from adapters.cli.setting_up import telegram
 from adapters.cli.shell import Json, cli, plugs, with_app
@@ -73,3 +74,11 @@ def info(context: typer.Context, json: Json = False) -> None:
         for name, value in facts.items()
     )
     print(as_json(facts) if json else printable("\n".join(lines)))
+
+
+@cli.command(hidden=True)
+def self_test(context: typer.Context, home: Annotated[Path | None, typer.Option()] = None) -> None:
+    """Load what the service loads and read the config, changing nothing. `/update` runs this in the new version."""
+    from adapters.app import config_file
+
+    plugs(context).load_service(config_file.load(home or home_path()))

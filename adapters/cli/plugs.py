@@ -28,6 +28,9 @@ class Plugs(Protocol):
     def outside(self) -> dict[str, "Outside"]:
         """The workers that only a service runs."""
 
+    def load_service(self, config: "Config") -> None:
+        """Imports all that the service needs, and starts nothing."""
+
     def leading(self, config: "Config") -> dict[str, "Outside"]:
         """Those that only one machine runs at a time."""
 

@@ -57,9 +57,10 @@ def add(
     label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")] = "",
 ) -> None:
     """Name a folder that exists."""
+    from adapters.app.macos import true_path
     from adapters.app.projects import existing
 
-    real = os.path.realpath(path.expanduser())
+    real = true_path(path.expanduser())
 
     async def register(app: "App") -> None:
         await _register(app, new := existing(app, name or _name_for(real, set()), real, label))

@@ -18,6 +18,7 @@ from adapters.app.commands.picker import one_of
 from adapters.app.config import ENGINES
 from adapters.app.desk import relaying
 from adapters.app.hosting import hosted
+from adapters.app.macos import true_path
 from adapters.app.notices.cards import request_text
 from adapters.app.notices.troubles import explained
 from adapters.app.processes import refuse_agents
@@ -73,7 +74,7 @@ async def follow(app: App, session: str, turn: str, seen: int = 0) -> int:
 def session_for(app: App, prefix: str | None, engine: str | None, folder: Path | None) -> Session:
     """The one that is named, or else what a new one would be like."""
     engine = engine and one_of(engine.strip(), ENGINES, "engine")
-    path = os.path.realpath(folder.expanduser()) if folder else None
+    path = true_path(folder.expanduser()) if folder else None
     if path and not os.path.isdir(path):
         raise Refused(f"{path} is not a folder. Create it, or name another with --folder.")
     if prefix is None:

@@ -4,7 +4,11 @@ import os
 import plistlib
 from pathlib import Path
 
+from adapters.app import macos
 from adapters.app.daemon_port import Plan, Verb
+
+LOADED = (5, 17, 37)  # what `bootstrap` answers for a job that is loaded, by the release of macOS
+NO_DOMAIN = (112, 125)
 
 
 class Launchd:
@@ -34,11 +38,21 @@ class Launchd:
         domain = f"gui/{os.getuid()}"
         service = f"{domain}/{self._label}"
         steps = {
-            "install": ["enable", service],
-            "start": ["bootstrap", domain, str(self.path)],
-            "status": ["print", service],
+            "install": [["enable", service]],
+            "start": [["bootstrap", domain, str(self.path)], ["kickstart", service]],
+            "status": [["print", service]],
         }
-        return [["launchctl", *steps.get(verb, ["bootout", service])]]
+        return [["launchctl", *words] for words in steps.get(verb, [["bootout", service]])]
+
+    def next_step(self, command: list[str], status: int, printed: str) -> str | None:
+        if status in NO_DOMAIN:
+            return "launchd runs it only while you are logged in on the Mac's screen. Log in there, and try again."
+        if command[1] == "bootstrap" and status in LOADED:
+            return None  # `kickstart` follows, and fails if that was not the cause
+        return "Allow it under System Settings, General, Login Items, and run `tapeline daemon install` again."
+
+    def warnings(self, folders: list[str]) -> list[str]:
+        return [warning] if (warning := macos.access_warning(folders)) else []
 
     def logs(self, lines: int, follow: bool) -> list[str]:
         return ["tail", "-n", str(lines), *["-f"] * follow, self._log]

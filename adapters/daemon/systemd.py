@@ -50,5 +50,13 @@ class Systemd:
         }
         return [["systemctl", "--user", *words] for words in steps.get(verb, [[verb, self._unit]])]
 
+    def next_step(self, command: list[str], status: int, printed: str) -> str | None:
+        if "connect to" in printed and "bus" in printed:
+            return "This login has no user manager. Run `sudo loginctl enable-linger $USER`, and log in again."
+        return ""
+
+    def warnings(self, folders: list[str]) -> list[str]:
+        return []
+
     def logs(self, lines: int, follow: bool) -> list[str]:
         return ["journalctl", f"--user-unit={self._unit}", f"--lines={lines}", "--no-pager", *["--follow"] * follow]

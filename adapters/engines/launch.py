@@ -64,7 +64,7 @@ def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str
         running = files.enter_context((folder / RUNNING).open("wb"))
         fcntl.flock(running, fcntl.LOCK_EX)
         keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), str(folder), *map(str, fifos)]
-        return subprocess.Popen(
+        child = subprocess.Popen(
             [*keeper, *command],
             cwd=wire.spec.folder,
             env={**environment, processes.MARK: folder.name},
@@ -74,6 +74,8 @@ def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str
             pass_fds=[*fifos, running.fileno()],
             start_new_session=True,
         )
+    processes.note_session(folder.name, child.pid)
+    return child
 
 
 def _key(order: Order) -> str:

@@ -95,7 +95,7 @@ def _written_since(record: Path, moment: float, native: str) -> bool:
 def foreign(engine: str) -> Iterator[Program]:
     """The processes of that engine that Tapeline did not start."""
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(*processes.UNREADABLE):
             if re.split(r"[.-]", _name(pid).strip(".\n"))[0] == engine:
                 process = psutil.Process(pid)
                 if processes.MARK not in (environment := process.environ()) and process.cmdline():  # or it has ended
@@ -104,7 +104,8 @@ def foreign(engine: str) -> Iterator[Program]:
 
 def _name(pid: int) -> str:
     if not psutil.LINUX:
-        return psutil.Process(pid).name()
+        process = psutil.Process(pid)  # there, the title that a Node program gives itself is only in its arguments
+        return os.path.basename(" ".join(process.cmdline()[:1])).strip() if (name := process.name()) == "node" else name
     file = os.open(f"/proc/{pid}/comm", os.O_RDONLY)  # several times quicker, and each turn waits for this
     try:
         return os.read(file, 64).decode(errors="replace")

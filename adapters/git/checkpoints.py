@@ -14,6 +14,7 @@ from hashlib import sha256
 from pathlib import Path, PurePath
 
 from adapters.app.git_port import LARGEST_PATCH, Form, PatchTooLarge
+from adapters.app.macos import Speller
 from adapters.git.copying import copy_without_secrets
 from adapters.git.store import GitFailed, Store, listing, names
 from domain.values import Refused
@@ -53,9 +54,11 @@ class GitCheckpoints:
         tracked = listing(f"./{path}" for path in modified)
         hidden = store.git("check-ignore", "--no-index", "-z", "--stdin", feed=tracked, fine=1) if tracked else b""
         ignored = {path.removeprefix("./") for path in names(hidden)}
+        speller, new = Speller(folder), [entry[3:] for entry in names(status) if entry.startswith("??")]
+        also, old_spellings = [*map(speller.spelled, also)], _old_spellings(store, speller, new)
         held, gone, size = [], [], 0
-        for path in dict.fromkeys((*touched, *also)):
-            found = _file_size(folder, path)
+        for path in dict.fromkeys((*touched, *also, *old_spellings)):
+            found = None if path in old_spellings else _file_size(folder, path)
             grown = HUGE_BYTES < (found or 0) <= GROWN_BYTES and path in modified and _was_small(store, path)
             most = GROWN_BYTES if grown else HUGE_BYTES
             if found is None:
@@ -197,6 +200,15 @@ class GitCheckpoints:
 def _notes(store: Store, commit: str) -> dict[str, list[str]]:
     notes: dict[str, list[str]] = json.loads(store.git("cat-file", "commit", commit).partition(b"\n\n")[2])
     return notes
+
+
+def _old_spellings(store: Store, speller: Speller, new: list[str]) -> set[str]:
+    """On a disk that ignores case, the names that these files had before. git still finds them, and sees no rename."""
+    if not any(map(speller.ignores_case, new[:PATHS_AT_ONCE])):
+        return set()
+    folded = {path.casefold() for path in new}
+    known = names(store.git("ls-files", "-z"))
+    return {path for path in known if path.casefold() in folded and speller.spelled(path) != path}
 
 
 def _was_small(store: Store, path: str) -> bool:

@@ -44,7 +44,7 @@ def by_command(asked: bytes, home: str) -> tuple[str, bool]:
     import subprocess
 
     done = subprocess.run(
-        [sys.executable, "-P", "-c", "from adapters.wiring import main; main()", "call-tool"],
+        [sys.executable, "-P", "-c", "from tapeline import main; main()", "call-tool"],
         input=asked.decode(),
         env=os.environ | {"TAPELINE_HOME": home, "PYTHONIOENCODING": "utf-8"},
         capture_output=True,

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from adapters.app.config import Config, SpeechConfig
+from adapters.app.installation import how_to_add
 from adapters.app.scripts import run_script
 from adapters.speech import services
 from adapters.speech.services import Failed
@@ -14,7 +15,6 @@ from domain.message import File
 from domain.values import Refused
 
 DEADLINE_SECONDS = 600
-INSTALL = "install the voice extra (`pip install '.[voice]'` in Tapeline's folder)"
 
 
 class Transcribers:
@@ -37,9 +37,9 @@ class Transcribers:
     def check(self, provider: str) -> None:
         if provider == "auto" and not self._providers:
             keys = "groq_key, assemblyai_key, openai_key or sarvam_key"
-            raise Refused(f"Nothing is set up to transcribe speech. Set {keys} under [speech], or {INSTALL}.")
+            raise Refused(f"Nothing is set up to transcribe speech. Set {keys} under [speech], or {_install()}.")
         if provider not in ("auto", *self._providers):
-            step = INSTALL if provider == "local" else f"set {provider.partition('-')[0]}_key under [speech]"
+            step = _install() if provider == "local" else f"set {provider.partition('-')[0]}_key under [speech]"
             raise Refused(f"{provider} is not set up: {step}, and restart. /stt shows the others.")
 
     async def transcribe(self, audio: File, provider: str) -> str:
@@ -62,3 +62,7 @@ async def _locally(model: str, audio: File) -> str:
     if status:
         raise Failed(errors.strip().rpartition("\n")[2])
     return text
+
+
+def _install() -> str:
+    return f"install the voice extra (`{how_to_add('voice')}`) and /restart"

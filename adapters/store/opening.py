@@ -34,7 +34,9 @@ def database(url: str) -> "Database":
     try:
         from adapters.store.postgres.database import Database
     except ImportError as error:
-        raise Refused(f"PostgreSQL needs the `postgres` extra ({error}). Run `pip install '.[postgres]'`.") from None
+        from adapters.app.installation import how_to_add
+
+        raise Refused(f"PostgreSQL needs the `postgres` extra ({error}). Run `{how_to_add('postgres')}`.") from None
     return Database(url)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from tests.rig import ENGINES, Call, Say, Shell
 
 ROOT = Path(__file__).parents[2]
+UV = str(Path(sys.executable).with_name("uv"))
 pytestmark = [pytest.mark.timeout(1200), pytest.mark.needs("make", *ENGINES)]
 
 
@@ -22,7 +24,7 @@ async def must(stage, *words):
 @pytest.fixture
 async def source(stage):
     source = stage.home / "source"
-    for name in ("adapters", "domain", "projections"):
+    for name in ("adapters", "domain", "projections", "tapeline"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", "requirements.lock", ".gitignore", "Makefile"):
         shutil.copy(ROOT / name, source)
@@ -71,8 +73,56 @@ async def test_a_wheel_and_a_git_address(stage, source):
 
 
 async def test_make_run_in_a_fresh_clone(stage, source):
-    stage.command = ["make", "-C", str(source), "run", f"PYTHON={sys.executable}"]
+    for place in (stage.bin / "python3", source / ".venv/bin/python"):  # too old, as macOS ships it
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.write_text("#!/bin/sh\nexit 1\n")
+        place.chmod(0o700)
+    refused = await stage.run("make", "-C", source, "run", "PYTHON=python3")
+    assert refused.code and "needs Python 3.11 to 3.14" in refused.err and "brew install" in refused.err
+    (stage.bin / f"python3.{sys.version_info.minor}").symlink_to(os.path.realpath(sys.executable))
+    stage.command = ["make", "-C", str(source), "run"]
     stage.launch()
     await stage.until(lambda: "Serving on" in stage.log() or not stage.running, 900)
     stage.ask(Say("FROM A FRESH CLONE"))
     await stage.answer("FROM A FRESH CLONE")
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.14"])
+@pytest.mark.parametrize("system", ["apple-darwin", "manylinux_2_28"])
+@pytest.mark.parametrize("processor", ["x86_64", "aarch64"])
+def test_the_lock_has_a_wheel_of_everything(python, system, processor):
+    voice = (processor, system, python) != ("x86_64", "apple-darwin", "3.14")  # as the manual says
+    target = "--python-version", python, "--python-platform", f"{processor}-{system}"
+    wanted = "pyproject.toml", "--constraint=requirements.lock", "--extra=postgres", *["--extra=voice"] * voice
+    environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"}
+    words = UV, "pip", "compile", "--only-binary=:all:", *target, *wanted
+    result = subprocess.run(words, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert not result.returncode, result.stderr
+
+
+async def test_as_an_isolated_tool_on_the_oldest_versions_that_it_accepts(stage, source):
+    stage.env |= {"UV_TOOL_BIN_DIR": str(stage.bin), "UV_PYTHON_DOWNLOADS": "never"}
+    await must(stage, UV, "tool", "install", "--python", sys.executable, "--resolution=lowest-direct", source)
+    for words in (["--help"], ["daemon", "install", "--help"], ["setup", "--help"], ["self-test"]):
+        await must(stage, "tapeline", *words)
+    await works(stage, stage.bin / "tapeline", ["opencode", "claude"])
+    stage.env["TAPELINE_STORE__URL"] = f"postgresql:///none?host={stage.home}"
+    assert f"uv tool install --force '{source}[postgres]'" in (await stage.run("tapeline", "sessions")).err
+
+
+@pytest.mark.parametrize("engine", ["opencode"])
+async def test_a_project_on_pythonpath_may_have_packages_of_the_same_names(stage, engine):
+    for name in ("adapters", "domain", "projections", "httpx"):
+        (stage.project / name).mkdir()
+        (stage.project / name / "__init__.py").write_text("raise SystemExit('The project was imported')")
+    stage.env["PYTHONPATH"] = "."
+    await stage.start()
+    script = stage.ask(Shell('echo "[$PYTHONPATH]"'), Say("IT WORKS"))
+    await stage.answer("IT WORKS", 90)
+    assert "[.]" in script.results[0]
+
+
+def test_the_update_of_the_first_releases_finds_what_it_imports(tmp_path):
+    modules = "adapters.wiring, adapters.telegram.gateway, adapters.app.service, adapters.app.reactions"
+    trial = f"import {modules}, pathlib; from adapters.app import config_file; config_file.load(pathlib.Path('.'))"
+    assert not subprocess.run([sys.executable, "-P", "-c", trial], cwd=tmp_path).returncode

@@ -129,7 +129,7 @@ async def test_page_machines(stage):
 
 
 async def test_page_extending(stage):
-    for name in ("adapters", "domain", "projections"):
+    for name in ("adapters", "domain", "projections", "tapeline"):
         shutil.copytree(ROOT / name, stage.home / "source" / name)
     for _, source in blocks("docs/extending.md"):
         (stage.home / "source" / source.partition("\n")[0].removeprefix("# ")).write_text(source)

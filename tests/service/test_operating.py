@@ -87,16 +87,16 @@ async def test_a_worker_that_fails_starts_again_and_blocks_no_other():
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("installed_from", ["a checkout", "a git address"])
+@pytest.mark.parametrize("installed_from", ["a checkout", "a git address", "a checkout, by uv", "a git address, by uv"])
 async def test_an_update_asks_and_one_that_fails_leaves_the_old_version(stage, installed_from):
     source, checkout, venv = (stage.home / name for name in ("source", "checkout", "venv"))
-    for name in ("adapters", "domain", "projections"):
+    for name in ("adapters", "domain", "projections", "tapeline"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", "requirements.lock", ".gitignore"):
         shutil.copy(ROOT / name, source)
     # The installer needs this machine's way to its package index, to fetch the build tool.
     stage.env |= {
-        name: value for name, value in os.environ.items() if name.upper().startswith(("PIP_", "SSL_", "HTTPS_"))
+        name: value for name, value in os.environ.items() if name.upper().startswith(("PIP_", "SSL_", "HTTPS_", "UV_"))
     }
 
     async def must(*words):
@@ -112,10 +112,15 @@ async def test_an_update_asks_and_one_that_fails_leaves_the_old_version(stage, i
 
     await release("1.0.0")
     await must("git", "clone", source, checkout)
-    await must(sys.executable, "-m", "venv", "--without-pip", venv)
-    next(venv.glob("lib/*/site-packages")).joinpath("z.pth").write_text("\n".join(site.getsitepackages()))
-    what = ("--editable", checkout) if installed_from == "a checkout" else (f"git+file://{source}",)
-    await must(venv / "bin/python", "-m", "pip", "install", "--no-deps", *what)
+    what = checkout if "checkout" in installed_from else f"git+file://{source}"
+    if installed_from.endswith("by uv"):  # an isolated tool, with no pip
+        (stage.bin / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+        stage.env |= {"UV_TOOL_BIN_DIR": str(venv / "bin"), "UV_PYTHON_DOWNLOADS": "never"}
+        await must("uv", "tool", "install", "--python", sys.executable, what)
+    else:
+        await must(sys.executable, "-m", "venv", "--without-pip", venv)
+        next(venv.glob("lib/*/site-packages")).joinpath("z.pth").write_text("\n".join(site.getsitepackages()))
+        await must(venv / "bin/python", "-m", "pip", "install", "--no-deps", *["--editable"] * (what == checkout), what)
     stage.command = [str(venv / "bin/tapeline"), "serve"]
     await stage.start()
     await command(stage, "/update", "is the latest")
@@ -124,6 +129,8 @@ async def test_an_update_asks_and_one_that_fails_leaves_the_old_version(stage, i
         ("1.0.2", "", "1.0.2 is back"),
     ]:
         await release(version, breakage)
+        if installed_from == "a checkout, by uv":  # which does not update the tool's copy
+            await must("git", "-C", checkout, "pull")
         card = await command(stage, "/update", f"Available: {version}")
         assert "Installed: 1.0.0" in card.text
         since = len(stage.api.shown)

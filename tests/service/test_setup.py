@@ -1,6 +1,7 @@
 """Setting up, the service manager's files, and the doctor."""
 
 import asyncio
+import json
 import plistlib
 import re
 import shlex
@@ -14,6 +15,12 @@ from tests.rig import ENGINES, OWNER, TAPELINE, TOKEN, Say, Shell
 from tests.rig.terminal import terminal
 
 BARE = ("--no-install-daemon", "--no-start-daemon")
+
+
+def stand_in(stage, program, script=""):
+    """For the service manager's command, which must not reach this machine's own."""
+    (stage.bin / program).write_text(f"#!/bin/sh\n{script}\n")
+    (stage.bin / program).chmod(0o700)
 
 
 async def test_setup_from_flags_keeps_edits_and_clears_a_webhook(stage):
@@ -58,10 +65,22 @@ async def test_the_unit_verifies_and_what_it_starts_finds_the_engine(stage):
     stage.write_config()
     stage.state.rename(odd := stage.home / "100% my $HOME")
     stage.env["TAPELINE_HOME"] = str(odd)
-    planned = (await stage.run(TAPELINE, "daemon", "install", "--dry-run", "--manager", "systemd")).out
-    text = re.search(r"\[Unit\].*default.target\n", planned, re.DOTALL)[0]
+    stand_in(stage, "systemctl")
+    # As fnm has it: a link in a folder that a reboot empties.
+    (runtime := stage.home / "run").mkdir()
+    (runtime / "shell").symlink_to(stage.bin)
+    stage.env |= {
+        "XDG_RUNTIME_DIR": str(runtime),
+        "PATH": stage.env["PATH"].replace(str(stage.bin), f"{runtime}/shell"),
+    }
+    stage.env |= {"NODE_EXTRA_CA_CERTS": "/dev/null", "SSH_AUTH_SOCK": "/tmp/ssh-a1/agent.1", "TERM": "xterm-of-today"}
+    planned = (await stage.run(TAPELINE, "daemon", "install", "--manager", "systemd")).out
+    text = next(stage.home.glob(".config/systemd/user/*.service")).read_text()
+    assert "ssh-agent -a" in planned and (odd / "service-environment.json").stat().st_mode & 0o777 == 0o600
+    (runtime / "shell").unlink()
+    stage.env["PATH"] = stage.env["PATH"].replace(f"{runtime}/shell", str(stage.bin))
     assert "KillMode=process" in text and "Restart=on-failure" in text and "ANTHROPIC_API_KEY" in planned
-    assert stage.env["ANTHROPIC_API_KEY"] not in planned
+    assert stage.env["ANTHROPIC_API_KEY"] not in planned + text
     (unit := stage.home / "tapeline.service").write_text(text)
     verified = await stage.run("systemd-analyze", "verify", unit)
     assert (verified.code, verified.out + verified.err) == (0, "")
@@ -70,23 +89,43 @@ async def test_the_unit_verifies_and_what_it_starts_finds_the_engine(stage):
         key: [shlex.split(v.replace("%%", "%")) for v in re.findall(rf"^{key}=(.*)", text, re.M)]
         for key in ("ExecStart", "Environment")
     }
-    stage.env |= dict(words[0].split("=", 1) for words in values["Environment"])
+    stage.env = {"HOME": str(stage.home)} | dict(words[0].split("=", 1) for words in values["Environment"])
     stage.command = values["ExecStart"][0]
     await stage.start()
-    stage.ask(Shell("touch began; sleep 60"))
+    stage.ask(Shell("env > seen; touch began; sleep 60"))
     await stage.until((stage.project / "began").exists)
+    seen = (stage.project / "seen").read_text()
+    assert "NODE_EXTRA_CA_CERTS=/dev/null" in seen and "SSH_AUTH_SOCK=/tmp/ssh-a1" in seen and "of-today" not in seen
     assert (await stage.run(TAPELINE, "daemon", "status")).code == 0
     assert (await stage.run(TAPELINE, "daemon", "stop")).code == 0
     await stage.ended()
     assert not stage.processes() and (await stage.run(TAPELINE, "daemon", "status")).code == 3
+    await stage.run(TAPELINE, "daemon", "uninstall")
+    assert not (odd / "service-environment.json").exists()
     assert "not installed" in (await stage.run(TAPELINE, "daemon", "start")).err
 
 
 async def test_the_service_finds_each_engines_home_where_the_shell_has_it(stage):
     homes = {wire_of(engine).RECORDS.variable: f"/elsewhere/{engine}" for engine in ENGINES}
     stage.env |= homes
-    planned = (await stage.cli("daemon", "install", "--dry-run", "--manager", "systemd")).out
-    assert [name for name, value in homes.items() if f"{name}={value}" not in planned] == []
+    stand_in(stage, "systemctl")
+    await stage.cli("daemon", "install", "--manager", "systemd")
+    assert homes.items() <= json.loads((stage.state / "service-environment.json").read_text()).items()
+
+
+async def test_launchd_starts_a_job_that_is_loaded_and_its_refusals_are_explained(stage):
+    (stage.home / "Documents/site").mkdir(parents=True)
+    await stage.cli("projects", "add", stage.home / "Documents/site")
+    stand_in(
+        stage, "launchctl", f"case $1 in bootstrap) exit 5;; kickstart) {TAPELINE} serve >/dev/null 2>&1 & ;; esac"
+    )
+    installed = await stage.cli("daemon", "install", "--manager", "launchd")
+    assert "Documents/site" in installed.out and "Full Disk Access" in installed.out
+    assert "is running" in (await stage.cli("daemon", "start", "--manager", "launchd")).out
+    await stage.until(lambda: stage.api.polls)
+    await stage.cli("daemon", "stop", "--manager", "launchd")
+    stand_in(stage, "launchctl", "exit 125")
+    assert "on the Mac's screen" in (await stage.cli("daemon", "start", "--manager", "launchd")).err
 
 
 async def test_the_launchd_agent_and_every_dry_run(stage):

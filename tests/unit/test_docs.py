@@ -59,7 +59,7 @@ def test_each_command_and_option_that_the_prose_names_exists():
     cli.load([])
     for path, text in PAGES.items():
         for name in re.findall(r"`/([a-z_]+)[ `]", text):
-            assert name in (*TABLE, "newbot", "login", "pin"), f"{path.name}: /{name}"
+            assert name in (*TABLE, "newbot", "login", "pin", "setprivacy", "tmp"), f"{path.name}: /{name}"
         for line in re.findall(r"`tapeline ([a-z][^`]*)`", text):
             command = typer.main.get_command(shell.cli)
             for word in re.findall(r"-*[a-z][a-z-]*", line.partition("|")[0]):

@@ -120,7 +120,14 @@ def test_markdown_becomes_entities(source, text, styles):
     [
         *("main.py", "README.md", "setup.sh", "main.c", "archive.tar.gz", "__init__.py", "résumé.md", ".env", "*.py*"),
         *("/tmp", "/undo", "/etc/hosts", "~/code/", "./run", "../a", "$HOME/bin", "src/**/*.ts", "src/lib.rs:12:5"),
-        *("app/(shop)/[id]/page.tsx", "@types/node/fs.d.ts", r"C:\Users\me\a.txt", "docker-compose.yml"),
+        *(
+            "app/(shop)/[id]/page.tsx",
+            "@types/node/fs.d.ts",
+            r"C:\Users\me\a.txt",
+            "docker-compose.yml",
+            "NOTES.MD",
+            "a.so.1",
+        ),
     ],
 )
 @pytest.mark.parametrize("sentence", ["{}", "See {}.", "It ({}), too", "- “{}”: yes", "见{}文件"])

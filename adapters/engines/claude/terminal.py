@@ -14,7 +14,7 @@ from adapters.engines import terminals
 
 def holders(native: str, config: Config) -> Iterator[Holder]:
     for file in terminals.home("claude", config).glob("sessions/*.json"):
-        with suppress(OSError, ValueError, LookupError, TypeError, psutil.Error):
+        with suppress(ValueError, LookupError, TypeError, *processes.UNREADABLE):
             if (noted := json.loads(file.read_bytes()))["sessionId"] == native:
                 process = psutil.Process(noted["pid"])
                 same = process.create_time() < file.stat().st_mtime + 2  # a crash leaves the file, and ids recur

@@ -80,7 +80,7 @@ def _start(folder: Path, command: list[str]) -> None:
     assert alive is not None
     with open(alive), (folder / "output").open("wb") as output:
         subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, json.dumps(command)],
+            [sys.executable, "-E", "-P", "-m", __name__, json.dumps(command)],
             cwd=folder,
             env=os.environ | gate | own,
             stdin=subprocess.DEVNULL,

@@ -77,7 +77,7 @@ class OpenCode(Wire):
             | {"servers": str(files / SERVERS), "wanted_at": self.wanted_at}
         )
         settings |= {"url": given.url, "oldest": self.OLDEST, "shared": str(files.parent / f"opencode-{key}")}
-        return [sys.executable, "-P", "-m", f"{__package__}.relay", json.dumps(settings)]
+        return [sys.executable, "-E", "-P", "-m", f"{__package__}.relay", json.dumps(settings)]
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         given = self.config.opencode

@@ -15,7 +15,9 @@ WORD = re.compile(
     re.VERBOSE,
 )
 ROOTED = re.compile(r"(?:~|\.\.?|\$[A-Z_]+)?/[\w.*~@$\[(]|[A-Za-z]:\\")
-FILE_NAME = re.compile(r"(?:.*[\w*\])/\\])?\.(?:[a-z][a-z0-9]{1,11}|(?<=[\w*]{2}\.)[a-zRS]|(?<=\*\.)[a-z])\*?")
+FILE_NAME = re.compile(
+    r"(?:.*[\w*\])/\\])?\.(?:[a-z][a-z0-9]{1,11}(?:\.[0-9]+)*|(?<=\w\w\.)[A-Z]{2,4}|(?<=[\w*]{2}\.)[a-zRS]|(?<=\*\.)[a-z])\*?"
+)
 WEB_ENDINGS = "com|org|net|edu|gov|io|ai|dev|app|co|me|info|tv|xyz|uk|de|fr|eu|ru|cn|jp|nl|ch|ca|au|br|es|it"
 ON_THE_WEB = re.compile(rf"www\.|[\w.+-]+@[\w-]+\.[a-z]|[\w-][\w.-]*\.(?:{WEB_ENDINGS})(?:/|$)", re.IGNORECASE)
 COMMAND = re.compile(r"/(?!(?:tmp|etc|usr|var|opt|srv|mnt|home|root|bin|lib|dev|proc|sys|app|data|Users)$)[\w@-]+")
