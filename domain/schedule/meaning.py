@@ -27,6 +27,10 @@ class Misfit(Refused):
         )
 
 
+class OnceOrWeekly(Refused):
+    """A day's name stands alone."""
+
+
 def span(typed: str) -> float:
     """Seconds. A bare number is minutes."""
     text = typed.strip().lower().replace(",", ".")
@@ -71,6 +75,8 @@ def combined(said: Said, now: float, zone: tzinfo) -> Schedule:
     if repeat == "week" and "days" not in said:
         raise Refused("On which days? Write it like: weekly mon,fri 14:30.")
     days, clocks = _week(said), _clocks(said)
+    if not repeat and "each" not in said and re.fullmatch(rf"{DAY}(?<!days)", day := said.get("days", "")):
+        raise OnceOrWeekly(f"Once, or every week? Write “this {day}” or “every {day}”.")
     words = "daily" if days == WEEK else f"weekly {','.join(DAYS[day] for day in days)}"
     return _at(clocks, f"* * {_cron_days(days)}", words, f"every {_days_named(days)}")
 

@@ -22,7 +22,7 @@ NICKNAME = rf"\s*@(?P<name>{'|'.join(NICKNAMES)})\b"
 ENDS = ";"  # what follows is the name or the prompt, whatever it says
 
 _PERIOD = rf"(?:{DAY_SET}|{SPAN}|(?:day|week|month|year|morning|afternoon|evening|night|hour|minute|holiday|time)s?\b)"
-_WHEN = rf"(?:{_PERIOD}|{TIME}|{MONTH}|\d|today|tomorrow|tonight)"
+_WHEN = rf"(?:{_PERIOD}|{TIME}|{MONTH}|:?\d|today|tomorrow|tonight)"
 _LINK = (
     r"(?:and|or|but|not|at|on|in|of|for|from|to|until|till|through|between|before|after|during|except|excluding|unless"
     r"|starting|beginning|ending|only|also|then|plus|around|about|every|each|per|other|next|this|last|first|second"
@@ -30,13 +30,15 @@ _LINK = (
 )
 _REGION = "(?:Europe|America|Asia|Africa|Australia|Pacific)"
 _ZONE = rf"(?:UTC|GMT|[CEW]ES?T|[ECMP][SD]?T|AE[SD]T|IST|JST|KST|BST|MSK|{_REGION}/\w+)"
-_ADVERB = r"(?:daily|weekly|monthly|yearly|hourly|nightly|biweekly|fortnightly|quarterly|annually|twice|sharp|[ap]m)"
+_ADVERB = r"(?:(?:dai|week|month|year|hour|night|biweek|fortnight|quarter|annual)ly|twice|sharp|overnight|[ap]m)"
 # Words that would go on with a schedule, at the start of what is left, and anywhere in a name.
 GOES_ON = (
     rf"\(?(?:(?i:(?:{_LINK}\s+){{1,5}}{_WHEN}|{SURE_TIME}|(?:every|except|until|between|starting)\b|\w+\s+time\s)"
-    rf"|(?:{_PERIOD}|{_ADVERB}|today|tomorrow|tonight|ish|only)\b|(?i:{_ZONE})(?!\w)|[+\u2013-]\d|\d+\s+(?:times|{_PERIOD}))"
+    rf"|(?:{_PERIOD}|{_ADVERB}|today|tomorrow|tonight|ish|only)\b|(?i:{_ZONE})(?!\w)"
+    rf"|[+:\u2013-]\d+|\d+(?=\s)|(?i:{MONTH}{parts.TO}{MONTH}))"
 )
 REPEATS = rf"(?i:\b{EVERY}(?:other\s+)?{_PERIOD})"
+BEFORE_NAME = r"(?:[a-z\d(][^\sA-Z]*\s+)+(?=[A-Z][a-z]+\b)"  # lower-case words before what looks like the name itself
 IN_NAME = rf"{REPEATS}|\b(?:(?i:(?:at|until|till|from)\s+{SURE_TIME})|(?:{DAY_SET}|tomorrow|tonight|[ap]m)\b|{_ZONE}\b)"
 
 
@@ -60,7 +62,7 @@ def _in_words(text: str, now: float, zone: tzinfo) -> tuple[Schedule, int]:
         return meaning.combined(said, now, zone)
 
     found = parts.leading(text)
-    if not found or (len(found) == 1 and text[found[0].start : found[0].end].isdigit()):
+    if not found or re.fullmatch(r"[\d,\s]+", text[: found[-1].end]):
         raise Refused(f"That schedule is not understood. Write it like: {EXAMPLES}.")
     last, rest = text[found[-1].start : found[-1].end], text[found[-1].end :]
     if not (found[1:] and last.istitle() and re.fullmatch(parts.NAME_LIKE, last) and re.match(r" +[a-z]|:", rest)):
@@ -76,8 +78,8 @@ def _in_words(text: str, now: float, zone: tzinfo) -> tuple[Schedule, int]:
         return meant(found), found[-1].end
     try:
         changed = meant(found) != without
-    except Refused:
-        changed = False
+    except Refused as refusal:
+        changed = isinstance(refusal, meaning.OnceOrWeekly)
     if changed:
         raise _question(last)
     return without, found[-2].end
@@ -90,7 +92,8 @@ def after(text: str, *, once: bool = False) -> str:
         return rest.lstrip(ENDS + " \t\r\n")
     name, prompt = named(rest)
     told = prompt[:300] if once or not name else ""
-    if more := re.match(GOES_ON, rest) or re.search(IN_NAME, name) or re.search(REPEATS, told):
+    in_name = re.search(IN_NAME, name) or re.match(BEFORE_NAME, name)
+    if more := re.match(GOES_ON, rest) or in_name or re.search(REPEATS, told):
         raise _question(more[0])
     return rest
 

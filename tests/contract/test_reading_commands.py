@@ -124,7 +124,7 @@ def line_of(chance, program, flags, known):
 def each_with_a_value(program, known):
     """Every known flag, before words that open a secret if the policy is wrong about what it takes."""
     before = f"{program} -r" if program == "grep" else program
-    after = (" 3 KEY", " KEY .env", "=.env KEY", " --no-index -Sx empty .", "o 1 new.txt", " -- notes.txt new.txt")
+    after = (" 3 KEY", " KEY .env", "=.env KEY", " --no-index -SKEY empty .", "o 1 new.txt", " -- notes.txt new.txt")
     return [f"{before} {flag}{words}" for flag in known for words in after]
 
 

@@ -68,7 +68,7 @@ def lines(engine, kind):
         ("/ralph Go --max-iterations ", "9", "100"),
         ("/research ", "word ", "over 200,000 characters"),
         ("/cron add daily 9am Job: ", "word ", "over 200,000 characters"),
-        ("/cron add every ", "1m ", "over 200,000 characters"),
+        ("/cron add every ", "1m ", "seems to belong to the schedule"),
         ("/cron add ", "1,", "schedule"),
         ("/inbox --limit ", "9", "from 1 to 50"),
         ("/read huge ", " ", "over 50 MB"),

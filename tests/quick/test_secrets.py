@@ -7,7 +7,9 @@ import tarfile
 import pytest
 
 from domain.session import Session
-from tests.rig import Say, Shell, Write
+from domain.turn import TurnFinished
+from tests.rig import Hold, Say, Shell, Write
+from tests.rig.engine import Report
 
 KEY = "own_key_Zk93_hfQ1xLm2"
 PASSWORD = 'pa"ss\\w0rd-7'
@@ -47,7 +49,11 @@ async def test_no_secret_reaches_the_chat_the_log_or_the_shared_page(chat):
 
 
 async def test_an_answer_with_a_secret_is_shown_once(chat):
-    chat.ask(Say(f"The key is {KEY}, as asked."))
+    text = f"The key is {KEY}, as asked."
+    chat.ask(Say(text), hold := Hold(""), Report(TurnFinished(turn="", answer=text)))
+    await hold.reached.wait()
+    await chat.settle()
+    hold.release()
     assert (await chat.answer("as asked")).text.count("The key is [secret]") == 1
 
 

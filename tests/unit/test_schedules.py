@@ -79,6 +79,9 @@ def test_each_spelling_gives_the_same_times(spellings, times):
         ("tue 2027-03-01 8am", "no Tuesday"),
         ("daily 9 and 5pm", "its am or pm"),
         ("every weekday", "At what time"),
+        ("friday at 5pm", "Once, or every week"),
+        *((typed, "seems to belong") for typed in ("every hour at :15", "every 2h overnight", "daily 9am in Berlin")),
+        *((typed, "seems to belong") for typed in ("daily 9am Jan-Mar", "daily 9 30", "at 7am evry Monday")),
         ("on the 15th at 9am", "Once, or every month"),
         *(
             (typed, "seems to belong")
@@ -150,6 +153,7 @@ def test_parts_are_read_in_any_order_and_said_back(parts, plain, times):
         "daily 9:00|summarize the commits of the last 24 hours",
         "daily 9:00|In review: list them",
         "daily 9:00|3D prints: check",
+        "daily 9:00|check GitHub: any news?",
         "daily 9:00|Time sheet: fill it in",
         "daily 9:00;|Monday board: at 9 every day",
     ],
