@@ -9,7 +9,6 @@ import pytest
 from domain.session import Session
 from domain.turn import TurnFinished
 from tests.rig import Hold, Say, Shell, Write
-from tests.rig.engine import Report
 
 KEY = "own_key_Zk93_hfQ1xLm2"
 PASSWORD = 'pa"ss\\w0rd-7'
@@ -50,10 +49,12 @@ async def test_no_secret_reaches_the_chat_the_log_or_the_shared_page(chat):
 
 async def test_an_answer_with_a_secret_is_shown_once(chat):
     text = f"The key is {KEY}, as asked."
-    chat.ask(Say(text), hold := Hold(""), Report(TurnFinished(turn="", answer=text)))
+    chat.ask(Say(text), hold := Hold(""))
     await hold.reached.wait()
-    await chat.settle()
-    hold.release()
+    await chat.settle()  # the text is now in the log, and the engine's last line repeats it
+    [started] = await chat.events("turn.started")
+    launch = chat.model.launches[chat.app.load(Session, started["session"]).launch]
+    launch.report(TurnFinished(turn=started["data"]["turn"], answer=text))
     assert (await chat.answer("as asked")).text.count("The key is [secret]") == 1
 
 
