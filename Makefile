@@ -65,5 +65,8 @@ venv:
 		--copy_files tokenizer.json preprocessor_config.json --output_dir $(@D)
 	rm -rf .tools/converter
 
+tests/agents/oldest/node_modules/.package-lock.json: tests/agents/oldest/package-lock.json
+	npm ci --prefix tests/agents/oldest
+
 $(AGENTS): tests/agents/package-lock.json
 	npm ci --prefix tests/agents

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from domain.action import Action
+from domain.action import Action, Question
 from domain.event import Body, Event
 from domain.message import File
 from domain.values import Value
@@ -62,9 +62,26 @@ class TasksCounted(Heard, name="engine.tasks_counted"):
     tasks: int  # background work that outlasts a turn
 
 
+class WakeupSet(Heard, name="engine.wakeup_set"):
+    """The agent is to go on by itself later. This replaces an earlier one of the same name."""
+
+    id: str  # a UUID, for the turn that it becomes if the engine ends first
+    name: str
+    due: float
+    prompt: Body[str] = ""
+
+
+class WakeupCleared(Heard, name="engine.wakeup_cleared"):
+    """It went off, or the agent cancelled it."""
+
+    name: str
+
+
 class TextWritten(Heard, name="text.written"):
     text: Body[str] = ""
     parent: str | None = None  # the tool call of the subagent that wrote it
+    urgent: bool = False  # the person is to see it at once, and the turn does not wait for their reply
+    questions: Body[tuple[Question, ...]] = ()  # those that an urgent text asks
 
 
 class ReasoningWritten(Heard, name="reasoning.written"):

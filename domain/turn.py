@@ -35,6 +35,7 @@ class Prompt(Value):
     run: Run | None = None
     summary: bool = False  # its answer takes the place of the context before it
     command: bool = False  # one of the engine's own
+    wakeup: str = ""  # the name of the agent's own wake-up that it stands for
     resumed: bool = False  # its text already says that it goes on with a turn that broke off
 
     def is_summarized_by(self, answer: str) -> bool:
@@ -162,6 +163,7 @@ class Turn:
     trusted: bool = False  # the person allowed everything for this turn
     said: str = ""  # the latest text, which is the answer unless more comes
     notes: str = ""  # the reasoning and the remarks before it
+    asked: bool = False  # the agent has turned to the person without waiting, and has no reply yet
     troubles: tuple[Trouble, ...] = ()
     stalled_since: float | None = None  # the engine has only been retrying since then
 

@@ -21,6 +21,16 @@ def skip_without(*programs):
         pytest.skip("; ".join(reasons))
 
 
+def pytest_collection_modifyitems(items):
+    """OpenCode's oldest accepted release is the pinned one, which need not be tried twice."""
+
+    def is_repeat(item):
+        given = getattr(item, "callspec", None) and item.callspec.params
+        return given and given.get("oldest") and given.get("engine") == "opencode"
+
+    items[:] = [item for item in items if not is_repeat(item)]
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         skip_without(*marker.args)
@@ -53,13 +63,22 @@ def engine(request):
 
 
 @pytest.fixture
-async def stage(request):
+def oldest():
+    """Whether the stage has its engine's oldest accepted release. A module overrides this to try both."""
+    return False
+
+
+@pytest.fixture
+async def stage(request, oldest):
     """Not started yet, with approvals on "auto". Its engine is Claude Code, unless the test takes `engine`."""
     name = request.getfixturevalue("engine") if "engine" in request.fixturenames else "claude"
     skip_without(name, "git")
     declared = {program for marker in request.node.iter_markers("needs") for program in marker.args}
     async with staged(name, others=declared.intersection(ENGINES)) as stage:
         request.node.stash[STAGE] = stage
+        if oldest:
+            skip_without("oldest")
+            agents.link_oldest(stage.bin, name)
         yield stage
 
 

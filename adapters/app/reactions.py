@@ -6,7 +6,7 @@ from adapters.app.automation import reporting
 from adapters.app.change import Reaction
 from adapters.app.desk import notices as terminals
 from adapters.app.mcp import permits
-from adapters.app.notices import answers, cards, masking, queue, rewinds, troubles
+from adapters.app.notices import answers, cards, masking, queue, rewinds, troubles, urgent
 
 REACTIONS: tuple[Reaction, ...] = (
     gate.judge_request,
@@ -18,6 +18,7 @@ REACTIONS: tuple[Reaction, ...] = (
     masking.react,
     machines.react,
     troubles.react,
+    urgent.react,
     answers.react,
     budget.react,
     rewinds.react,

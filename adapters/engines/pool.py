@@ -19,7 +19,7 @@ from adapters.app.config import ENGINES, Config
 from adapters.app.engine_port import Holder, Server, Spec
 from adapters.app.logs import logger
 from adapters.app.processes import MARK, inherited
-from adapters.engines import launch, terminals
+from adapters.engines import installs, launch, terminals
 from adapters.engines.launch import DetachedLaunch
 from adapters.engines.wire import SERVERS, wire_of
 from domain.session import Session
@@ -57,11 +57,11 @@ class Pool:
 
     def how_to_install(self, engine: str | None = None) -> str:
         if not engine:
-            ways = "".join(f"\n  {wire_of(each).INSTALL}" for each in ENGINES)
+            ways = "".join(f"\n  npm install -g {wire_of(each).PACKAGE}" for each in ENGINES)
             return f"No coding agent is on PATH. Install one of these, and log in to it once in a terminal:{ways}"
         name = (self._config.of(engine).command or (engine,))[0]
         return (
-            f"{name} was not found on PATH. Install it with `{wire_of(engine).INSTALL}`, "
+            f"{name} was not found on PATH. Install it with `npm install -g {wire_of(engine).PACKAGE}`, "
             f"or give its path as `command` under [{engine}] in config.toml."
         )
 
@@ -94,10 +94,16 @@ class Pool:
             return "(a server of your own)"
         if not (program := self._program(engine)):
             raise Refused(self.how_to_install(engine))
-        version = await asyncio.to_thread(_reported_version, tuple(program), os.stat(program[0]).st_ctime)
+        try:
+            version = await asyncio.to_thread(_reported_version, tuple(program), os.stat(program[0]).st_ctime)
+        except Refused as refusal:
+            raise Refused(
+                await asyncio.to_thread(installs.lacking_node, engine, wire, program[0]) or str(refusal)
+            ) from None
         if tuple(map(int, version.split("."))) < wire.OLDEST:
             needed = ".".join(map(str, wire.OLDEST))
-            raise Refused(f"{engine} {version} is too old: Tapeline needs {needed} or later. Run `{wire.INSTALL}`.")
+            advice = installs.how_to_update(wire, program[0])
+            raise Refused(f"{engine} {version} is too old: Tapeline needs {needed} or later. {advice}")
         return version
 
     async def logged_in(self, engine: str) -> bool | None:

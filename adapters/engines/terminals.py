@@ -35,6 +35,12 @@ class Program(NamedTuple):
         named = self.environment.get(variable) or usual
         return (self.folder / re.sub("^~", lambda _: self.environment.get("HOME", "~"), named)).resolve()
 
+    @property
+    def is_running(self) -> bool:
+        with suppress(psutil.Error):
+            return self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE
+        return False
+
     def has_open(self, name: str) -> bool:
         with suppress(psutil.Error, OSError):
             return any(name in each.path for each in self.process.open_files())

@@ -33,8 +33,9 @@ class Wire(ABC):
     So what `hear` reports must follow from the spec and the lines alone.
     """
 
-    OLDEST: ClassVar[tuple[int, ...]]  # the oldest version that is known to work
-    INSTALL: ClassVar[str]
+    OLDEST: ClassVar[tuple[int, ...]]  # the oldest release on which the gate's tests are run
+    PACKAGE: ClassVar[str]  # its name for npm
+    NODE: ClassVar[tuple[int, ...]] = ()  # the oldest Node that it runs on, if it is a script
     LOG_IN: ClassVar[str]
     RESUME: ClassVar[str]  # what goes before a session's id to open it in a terminal
     RECORDS: ClassVar[Records]

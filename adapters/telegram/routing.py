@@ -1,5 +1,6 @@
 """Where an update goes: to a command, to the card or question that it answers, or to a session as a prompt."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from adapters.app import sessions
@@ -146,7 +147,11 @@ async def prompt(request: Request, incoming: Incoming, composer: Composer, earli
         change.do(turns.reword, session, earlier.turn, sessions.prompt_of(request.app, composer.prompt()))
         return earlier.turn
     asked = sessions.prompt_of(request.app, composer.prompt(correction=incoming.edited))
-    return sessions.ask(change, session, asked, chat)
+    turn = sessions.ask(change, session, asked, chat)
+    if session.running and session.running.asked:  # it is taken for the reply
+        with suppress(Refused):  # then it waits in the queue
+            change.do(turns.steer, session, turn)
+    return turn
 
 
 def _return_to(request: Request, session: str, *, away: bool) -> None:

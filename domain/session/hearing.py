@@ -12,8 +12,11 @@ from domain.engine import (
     ToolCalled,
     ToolFinished,
     UsageReported,
+    WakeupCleared,
+    WakeupSet,
 )
 from domain.event import Event
+from domain.session import wakeups
 from domain.session.state import ContextDropped, Session
 from domain.session.turns import end_engine
 from domain.turn import Phase, TurnFinished, TurnJoined, TurnRequeued, TurnStarted, TurnVolunteered
@@ -50,6 +53,8 @@ def _accepted(session: Session, launch: str, report: Heard) -> Iterator[Event]:
             yield placed.but(cost=round(spent if spent >= 0 else total, 8))
         case EngineIdentified() if (report.native, report.model or session.model) == (session.native, session.model):
             return
+        case WakeupSet() | WakeupCleared():
+            yield from wakeups.heard(session, report.but(turn=placed.turn, cause=placed.cause))
         case TasksCounted() if report.tasks == session.tasks:
             return
         case ContextLost() if session.native:

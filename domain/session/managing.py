@@ -33,7 +33,7 @@ def shelve(session: Session, shelf: Shelf) -> Iterator[Event]:
         at_rest(session)
         if session.queue:
             raise Refused("Messages are waiting in that session. Drop them in /queue first.")
-        yield from end_engine(session, session.launch, f"Its session was {shelf}.")
+        yield from end_engine(session, session.launch, f"Its session was {shelf}.", keep_wakeups=False)
     if session.shelf != shelf:
         yield SessionShelved(shelf=shelf)
 
@@ -70,7 +70,7 @@ def record_checkpoint(session: Session, taken: CheckpointTaken) -> Iterator[Even
 def rewind(session: Session, turn: str, direction: Direction, chat: str | None) -> Iterator[Event]:
     """The engine ends first, and its background work with it, so that nothing writes meanwhile."""
     at_rest(session)
-    yield from end_engine(session, session.launch, "A turn was taken back.")
+    yield from end_engine(session, session.launch, "A turn was taken back.", keep_wakeups=False)
     yield RewindRequested(turn=turn, direction=direction, chat=chat)
 
 

@@ -22,12 +22,14 @@ from domain.engine import (
     ToolFinished,
     Tuning,
     UsageReported,
+    WakeupCleared,
+    WakeupSet,
 )
 from domain.event import Body, Event, State
 from domain.place import parts, placed
 from domain.policy import Mode
 from domain.transcript import IMPORTER, TranscriptRead
-from domain.turn import Turn, TurnEvent, TurnFinished, TurnQueued, TurnStarted
+from domain.turn import Turn, TurnEvent, TurnFinished, TurnQueued, TurnStarted, TurnSteered
 from domain.values import IllegalTransition
 
 Shelf = Literal["active", "archived", "deleted", "apart"]
@@ -118,6 +120,7 @@ class Session(State):
     launch: str | None = None
     offset: int = 0
     tasks: int = 0
+    wakeups: tuple[WakeupSet, ...] = ()  # those that the present launch keeps
     running_cost: float = 0
     active_at: float = 0
     answered_at: float = 0  # when an engine last ended a turn
@@ -221,9 +224,12 @@ class Session(State):
             case ContextLost():
                 return replace(self, native=None, running_cost=0)
             case EngineEnded():
-                return replace(self, launch=None, tasks=0, verdicts=(), calls=())
+                return replace(self, launch=None, tasks=0, wakeups=(), verdicts=(), calls=())
             case TasksCounted():
                 return replace(self, tasks=event.tasks)
+            case WakeupSet() | WakeupCleared():
+                others = tuple(each for each in self.wakeups if each.name != event.name)
+                return replace(self, wakeups=(*others, event) if isinstance(event, WakeupSet) else others)
             case TodosListed():
                 return replace(self, todos=event.todos)
             case UsageReported(running_cost=float(total)):
@@ -246,6 +252,8 @@ class Session(State):
                 return self._with(replace(current, troubles=troubles, stalled_since=stalled))
             case ReasoningWritten(parent=None):
                 current = current.noting(event.text)
+            case TextWritten(urgent=True):
+                current = replace(current, asked=True)
             case TextWritten(parent=None):
                 current = replace(current.noting(current.said), said=event.text)
         return self._with(replace(current, stalled_since=None))
@@ -256,6 +264,8 @@ class Session(State):
         match event:
             case TurnQueued():
                 return replace(session, used=True, chat=event.chat or self.chat, unfinished=None)
+            case TurnSteered() if self.running:
+                return session._with(replace(self.running, asked=False))
             case TurnStarted(instructions=str(instructions)):
                 return replace(session, instructions=instructions)
             case TurnFinished():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from domain.approval import ApprovalWithdrawn
 from domain.engine import EngineEnded, EngineLaunched, Trouble
 from domain.event import Event
+from domain.session import wakeups
 from domain.session.state import Session, SessionTitled
 from domain.text import headline
 from domain.turn import (
@@ -97,6 +98,13 @@ def steer(session: Session, turn: str) -> Iterator[Event]:
     yield TurnSteered(turn=turn, cause=queued.ref)
 
 
+def tell(session: Session, turn: str, prompt: Prompt, chat: str) -> Iterator[Event]:
+    """Gives the running turn a reply that it asked for. If that turn is over, the reply is the next prompt."""
+    yield from queue(session, turn, prompt, chat)
+    if (running := session.running) and running.phase is Phase.RUNNING and not running.terminal:
+        yield TurnSteered(turn=turn)
+
+
 def due(session: Session, now: float) -> Turn | None:
     busy = session.running or session.checkpoints.owing
     return None if busy else next((each for each in session.queue if each.not_before <= now), None)
@@ -123,18 +131,20 @@ def preview(session: Session, turn: str) -> Iterator[Event]:
 
 def stop(session: Session) -> Iterator[Event]:
     """Asking twice changes nothing."""
-    if not session.running and not session.idle:
-        yield from end_engine(session, session.launch, "Its background work was stopped.")
+    if not session.running and (session.wakeups or not session.idle):
+        yield from end_engine(session, session.launch, "Its background work was stopped.", keep_wakeups=False)
         return
     yield from (
         StopRequested(turn=each.id) for each in session.turns if each.phase is Phase.RUNNING and not each.terminal
     )
 
 
-def end_engine(session: Session, launch: str | None, reason: str) -> Iterator[Event]:
-    """Whatever the launch was doing ends with it. Queued turns stay."""
+def end_engine(session: Session, launch: str | None, reason: str, *, keep_wakeups: bool = True) -> Iterator[Event]:
+    """Whatever the launch was doing ends with it. Queued turns stay, and its wake-ups join them."""
     if not launch or session.launch != launch:
         return
+    if keep_wakeups and not session.routine:  # a run is over with its answer
+        yield from wakeups.carried_over(session)
     yield from (
         ApprovalWithdrawn(approval=each.id, turn=each.turn, cause=each.ref)
         for each in session.approvals

@@ -24,6 +24,11 @@ from tests.rig import Call, Edit, Parallel, Read, Say, Shell, Write
 SECRET = "the-password-is-swordfish"
 
 
+@pytest.fixture(params=[False, True], ids=["pinned", "oldest"])
+def oldest(request):
+    return request.param
+
+
 def hook(event, **output):
     answer = json.dumps({"hookSpecificOutput": {"hookEventName": event, **output}})
     return {event: [{"hooks": [{"type": "command", "command": f"echo '{answer}'"}]}]}

@@ -32,6 +32,30 @@ async def test_a_usage_limit_offers_to_continue_when_it_resets(stage, engine):
     await stage.start()
     stage.ask(Fail(429, headers=headers, kind="usage_limit_reached" if engine == "codex" else ""))
     assert "usage limit" in (await stage.card("Continue when it resets")).text
+    since = len(stage.api.shown)
+    stage.ask(Fail(429, headers=headers, kind="usage_limit_reached" if engine == "codex" else ""))
+    assert (await stage.answer("usage limit", since=since)).button("Continue when it resets"), "and so does a retry"
+
+
+async def test_a_context_that_overflows_has_a_way_out(chat, engine):
+    chat.ask(Say("NOTED"), text="Remember the okapi")
+    await chat.answer("NOTED")
+    said = "Your input exceeds the context window" if engine == "codex" else "prompt is too long: 210000 > 200000"
+    chat.ask(failing := Fail(400, said))
+    assert "did not fit the model's context window" in (await chat.card("Try again")).text
+    failing.times, script = 0, chat.ask(Say("WENT ON"))
+    await chat.answer("WENT ON")
+    assert "<record>" in script.prompt and "Remember the okapi" in script.prompt
+
+
+@only("pi")
+async def test_pi_on_an_old_node_says_which_it_needs(stage, engine):
+    (stage.bin / "node").unlink()
+    put(stage.bin / "node", '#!/bin/sh\n[ "$1" = --version ] && exec echo v20.20.2\necho SyntaxError >&2; exit 1\n')
+    (stage.bin / "node").chmod(0o755)
+    await stage.start()
+    for said in ((await reply_to(stage, "Hello", "Node")).text, (await stage.cli("doctor")).out):
+        assert "pi needs Node 22.19 or later" in said and "20.20.2" in said and "SyntaxError" not in said
 
 
 async def test_an_old_or_missing_program_is_named(stage, engine):

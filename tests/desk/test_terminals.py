@@ -319,3 +319,20 @@ async def test_a_tap_during_a_downtime_does_not_claim_what_the_terminal_has_refu
         await desk.start()
         await desk.api.until(lambda: not desk.api.messages[card.message_id].labels)
         assert "terminal" in desk.api.messages[card.message_id].text and not (desk.project / "one").exists()
+
+
+@pytest.mark.parametrize("engine", ["codex"])
+async def test_a_reply_just_after_a_codex_terminal_has_closed_is_under_tapelines_policy(engine, desk):
+    await leave(desk)
+    await desk.stop()
+    desk.config["approvals"] = "ask"
+    await desk.start()
+    async with terminal(desk, line="codex -a never -s danger-full-access") as screen:
+        await screen.ask(Say("AT THE DESK"))
+        notice = await desk.answer("AT THE DESK")
+    await desk.until(lambda: "-a never" not in desk.command_lines(), what="the terminal to close")
+    reply(desk, notice, Shell("touch unasked"), Say("TRIED"))
+    assert "touch unasked" in (await desk.card("This turn")).text
+    desk.api.say("/stop")
+    await desk.answer("Stopped")
+    assert not (desk.project / "unasked").exists()

@@ -14,6 +14,7 @@ from tests.rig import disks
 ENGINES = ("claude", "codex", "opencode", "pi")
 ROOT = Path(__file__).resolve().parents[2]
 AGENTS = ROOT / "tests/agents/node_modules/.bin"
+OLDEST = ROOT / "tests/agents/oldest/node_modules/.bin"  # where the oldest accepted release is another
 RUNTIME = ROOT / ".tools/runtime/bin"
 NODE_FOR_PI = (22, 19)
 
@@ -25,6 +26,11 @@ def link_programs(folder, engines):
     for name, program in found.items():
         if program and Path(program).exists():
             (folder / name).symlink_to(program)
+
+
+def link_oldest(folder, engine):
+    (folder / engine).unlink()
+    (folder / engine).symlink_to(OLDEST / engine)
 
 
 def system_path():
@@ -43,6 +49,8 @@ def are_installed():
 @functools.cache
 def missing(program):
     """Why an engine or a system program cannot run here, or "" if it can."""
+    if program == "oldest":
+        return "" if OLDEST.exists() else "the oldest releases of the agents are not installed; .ci/run installs them"
     if program == "disks":
         return disks.missing()
     if program not in ENGINES:

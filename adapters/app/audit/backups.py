@@ -94,7 +94,7 @@ def _written_off(store: Store, head: Head) -> Iterator[Event]:
     yield from keeping.events
     for key in set(sessions.owed(db)):
         session = Scribe(log, Session, key, ACTOR)
-        session.add(turns.end_engine(session.state, session.state.launch, REASON))
+        session.add(turns.end_engine(session.state, session.state.launch, REASON, keep_wakeups=False))
         for waiting in session.state.queue:
             session.add(turns.drop(session.state, waiting.id))
         session.add(managing.write_off(session.state, REASON))

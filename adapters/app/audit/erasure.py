@@ -43,7 +43,7 @@ async def forget(app: App, key: str, progress: Callable[[int], None]) -> list[st
         for waiting in session.queue:
             change.do(turns.drop, session, waiting.id)
         change.do(turns.stop, session)
-        change.do(turns.end_engine, session, session.launch, "")
+        change.do(turns.end_engine, session, session.launch, "", keep_wakeups=False)
         change.do(managing.write_off, session, "")
         change.add(session, SessionForgotten())
 

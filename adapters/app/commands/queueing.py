@@ -2,10 +2,14 @@
 
 from uuid import uuid4
 
+from adapters.app import zone
 from adapters.app.commands.table import Request, command
-from domain.message import Message, button, message
+from domain.engine import TextWritten
+from domain.event import stream_of
+from domain.message import Message, bold, button, message
 from domain.session import Session, turns
-from domain.text import headline
+from domain.text import headline, quotation
+from domain.turn import Prompt
 
 SHOWN = 20
 
@@ -17,7 +21,7 @@ def queue(request: Request) -> Message | str:
         return "Nothing is waiting."
     lines, rows = [], []
     for number, turn in enumerate(session.queue[:SHOWN], 1):
-        later = " (when the limit resets)" if turn.not_before > request.change.now else ""
+        later = f" (on {zone.shown(turn.not_before)})" if turn.not_before > request.change.now else ""
         lines.append(f"{number}. {headline(turn.prompt.text if turn.prompt else '', 100)}{later}")
         rows.append([button(f"{verb} {number}", f"/queue_{verb} {session.id} {turn.id}") for verb in ("Steer", "Drop")])
     more = f"…and {len(session.queue) - SHOWN} more." if len(session.queue) > SHOWN else ""
@@ -28,6 +32,20 @@ def queue(request: Request) -> Message | str:
 def steer(request: Request) -> None:
     session, turn = request.args.split()
     request.change.do(turns.steer, Session(session), turn)
+
+
+@command("tell")
+def tell(request: Request) -> Message:
+    """The reply to what an agent asked without waiting."""
+    key, version, number, words = request.words(4)
+    asked = next(request.app.journal.log.stream(stream_of(Session, key), int(version) - 1))
+    questions = asked.questions if isinstance(asked, TextWritten) else ()
+    question = questions[int(number)].text if questions else ""
+    prompt = Prompt(text=f"{words}\n\n{quotation(question)}".strip())
+    request.change.session = key
+    request.change.do(turns.tell, Session(key), str(uuid4()), prompt, request.chat)
+    shown = bold(question) if question and request.picker else ""
+    return message(shown, f"✅ Passed to the agent: {headline(words, 400)}", silent=True)
 
 
 @command("drop")

@@ -37,14 +37,15 @@ def _stop_session(request: Request, session: Session) -> str | None:
     """What to say, which is empty if the turn's own end says it. None if there was nothing to stop."""
     if not session.running and session.queue:
         request.change.do(turns.drop, session, session.queue[0].id)
-        return "⏹ Stopped before it began."
-    if session.idle:
+        wakeup = session.queue[0].prompt and session.queue[0].prompt.wakeup
+        return "⏹ Cancelled the agent's wake-up." if wakeup else "⏹ Stopped before it began."
+    if session.idle and not session.wakeups:
         return None
     if session.running and session.running.terminal:
         return terminal.ONLY_THERE
     request.change.do(turns.stop, session)
     if not session.running:
-        return "⏹ Stopped the background work."
+        return "⏹ Cancelled the agent's wake-up." if session.idle else "⏹ Stopped the background work."
     return f"Stopping. {len(session.queue)} in the queue will run next: see /queue." if session.queue else ""
 
 

@@ -91,7 +91,10 @@ def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -
         case "completed" if turn.prompt and turn.prompt.summary:
             return "The agent wrote no summary, so the conversation stays as it is.", []
         case "completed":
-            return "" if event.answer.strip() or not turn.prompt else "Done. The agent wrote no answer.", []
+            return (
+                "" if event.answer.strip() or turn.asked or not turn.prompt else "Done. The agent wrote no answer.",
+                [],
+            )
         case "stopped" if turn.run and turn.deadline <= change.now:
             return "⌛ The run passed its deadline, and was stopped.", []
         case "stopped":

@@ -10,7 +10,7 @@ from uuid import uuid4
 from adapters.app.config import Config
 from adapters.app.engine_port import Ask, Holder, Interrupt, Order, Report, Spec, Survey, Words
 from adapters.engines import shapes, terminals
-from adapters.engines.claude import terminal
+from adapters.engines.claude import terminal, wakeups
 from adapters.engines.claude.catalog import catalog
 from adapters.engines.claude.tools import action_of, answered, planning
 from adapters.engines.claude.trust import distrusted
@@ -78,8 +78,8 @@ def _prompt(uuid: str, content: object) -> Json:
 
 
 class Claude(Wire):
-    OLDEST = (2, 1, 358)
-    INSTALL = "npm install -g @anthropic-ai/claude-code"
+    OLDEST = (2, 1, 317)
+    PACKAGE = "@anthropic-ai/claude-code"
     RESUME = "claude --resume"
     RECORDS = Records("CLAUDE_CONFIG_DIR", "~/.claude", "projects", "projects/*/{}.jsonl")
     LOGIN_STATUS = ("auth", "status")
@@ -96,7 +96,7 @@ class Claude(Wire):
         self._started: list[str] = []  # the turns that have begun and have no result yet
         self._questions: dict[str, Json] = {}
         self._hooked: dict[str, tuple[str, Action]] = {}  # by request, the call that the gate holds or has passed
-        self._tools: dict[str, str] = {}
+        self._tools: dict[str, Json] = {}  # by call, the block that made it
         self._volunteered: str | None = None
         self._model = self._said = ""
         self._plans = str(terminals.home("claude", config) / "plans")
@@ -171,11 +171,16 @@ class Claude(Wire):
                 for block in blocks:
                     yield from self._written(block, line.get("parent_tool_use_id"))
             case {"type": "user", "message": {"content": list(blocks)}}:
-                yield from (self._tool_result(block) for block in blocks if block.get("type") == "tool_result")
+                for block in (each for each in blocks if each.get("type") == "tool_result"):
+                    call = self._tools.get(block["tool_use_id"], {})
+                    yield from wakeups.changed_by(call, line.get("tool_use_result"), line.get("uuid", ""))
+                    yield self._tool_result(block)
             case {"type": "system"}:
                 yield from self._system(line)
             case {"type": "result"}:
                 yield from self._result(line)
+            case {"type": "command_lifecycle", "state": "started", "wakeup_source": str(source)}:
+                yield wakeups.fired(source)  # its turn is one that the engine begins by itself
             case {"type": "command_lifecycle", "state": "started", "command_uuid": turn}:
                 self._started.append(turn)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": status} as limit}:
@@ -204,7 +209,9 @@ class Claude(Wire):
         action = planning(action, self._plans)
         if action.kind == "plan" and not action.detail:  # without a file, the plan is what it last wrote
             action = action.but(detail=self._said)
-        if hook and action.kind in ("question", "plan"):  # only the second request takes their answers
+        if hook and wakeups.repeats(given["tool_name"], given["tool_input"]):
+            self.own[f"pass:{key}"] = _reply(key, _decision("deny", wakeups.NO_REPEATING))
+        elif hook and action.kind in ("question", "plan"):  # only the second request takes their answers
             self.own[f"pass:{key}"] = _reply(key, _decision("ask"))
         elif not hook and (call, action) in self._hooked.values():
             self.own[f"pass:{key}"] = _reply(key, {"behavior": "allow"})
@@ -221,7 +228,7 @@ class Claude(Wire):
             yield words
         match block:
             case {"type": "tool_use", "id": call, "name": tool, "input": given}:
-                self._tools[call] = tool
+                self._tools[call] = block
                 arguments = shapes.compact(given)
                 yield ToolCalled(call=call, parent=parent, action=action_of(tool, given), input=arguments)
                 if tool == "TodoWrite" and not parent and isinstance(given.get("todos"), list):
@@ -231,7 +238,7 @@ class Claude(Wire):
         call, content = block["tool_use_id"], block.get("content") or ""
         parts: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content
         self._hooked = {key: held for key, held in self._hooked.items() if held[0] != call}
-        made = self._tools.pop(call, "").startswith("mcp__")
+        made = self._tools.pop(call, {}).get("name", "").startswith("mcp__")
         sources = [part["source"] for part in parts if made and "data" in part.get("source", ())]
         return ToolFinished(
             call=call,
@@ -293,10 +300,11 @@ class Claude(Wire):
         yield from (TurnFinished(turn=turn) for turn in ended[1:] if turn not in named)
         said = line.get("result") or ""
         if line.get("is_error"):
-            trouble = "usage_limit" if self._resets_at else self._trouble or shapes.trouble_in(said or errors)
-            yield TurnFinished(
-                turn=ended[0], outcome="failed", error=said or errors, trouble=trouble, resets_at=self._resets_at
-            )
+            trouble = self._trouble or shapes.trouble_in(said or errors)
+            # The limit is announced only when its state changes, so it holds for a retry too.
+            resets_at = self._resets_at if trouble in ("rate_limit", "usage_limit") else None
+            failed = TurnFinished(turn=ended[0], outcome="failed", error=said or errors, resets_at=resets_at)
+            yield failed.but(trouble="usage_limit" if resets_at else trouble)
         else:
             yield TurnFinished(turn=ended[0], answer=said)
-        self._trouble = self._resets_at = None
+        self._trouble = None

@@ -4,7 +4,7 @@ from adapters.engines import shapes
 from adapters.engines.diffs import replacement
 from adapters.engines.wire import Json
 from domain import policy
-from domain.action import Action
+from domain.action import Action, Option, Question
 from domain.engine import ToolFinished, Trouble
 
 TOOLS = (
@@ -65,6 +65,14 @@ def result_of(item: Json) -> ToolFinished:
         case {"type": "imageGeneration", "result": str(data)} if data:
             return finished.but(images=(shapes.decoded("image/png", data),))
     return finished
+
+
+def questions_of(item: Json) -> tuple[Question, ...]:
+    """Those that a message asks without waiting."""
+    return tuple(
+        Question(text=each["title"], options=tuple(Option(label=label) for label in each.get("options") or ()))
+        for each in item.get("questions") or ()
+    )
 
 
 def explained(error: Json) -> tuple[Trouble | None, str]:

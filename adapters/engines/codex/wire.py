@@ -39,8 +39,8 @@ def _echo(key: str) -> Json:
 
 
 class Codex(Wire):
-    OLDEST = (0, 177, 4)
-    INSTALL = "npm install -g @openai/codex"
+    OLDEST = (0, 166, 0)
+    PACKAGE = "@openai/codex"
     RESUME = "codex resume"
     RECORDS = Records("CODEX_HOME", "~/.codex", "sessions", "*sessions/**/*{}.jsonl")
     LOGIN_STATUS = ("login", "status")
@@ -286,6 +286,8 @@ class Codex(Wire):
         for thread in filter(None, (*item.get("receiverThreadIds", ()), item.get("agentThreadId"))):
             self._spawned.setdefault(thread, item["id"])
         match item:
+            case {"type": "agentMessage", "text": text, "delivery": "async"} if done:
+                yield TextWritten(text=text, parent=parent, urgent=True, questions=items.questions_of(item))
             case {"type": "agentMessage", "text": text} if done and text.strip():
                 yield TextWritten(text=text, parent=parent)
             case {"type": "reasoning"} if done and (text := "\n\n".join(item["summary"] or item["content"])):

@@ -47,6 +47,7 @@ class Daemon:
         self._calls: dict[str, asyncio.Future[Json]] = {}
         self._lines: dict[str, Line] = {}
         self._threads: dict[str, Json] = {}  # those that it listens to
+        self._terminals: dict[str, list[terminals.Program]] = {}  # by thread, those open when it last began to work
         self._items: dict[str, Json] = {}
         self._settled: dict[str, asyncio.Future[None]] = {}
 
@@ -101,10 +102,13 @@ class Daemon:
                 self._settled.pop(str(key)).set_result(None)
 
     def _moved(self, thread: str, state: str) -> None:
+        if thread not in self._terminals or (state == "active" and thread not in self._threads):
+            self._terminals[thread] = [each for each in terminals.foreign("codex") if "app-server" not in each.words]
         if state != "notLoaded":
             self._app.lines.open(thread, self._lines.setdefault(thread, partial(self._prompt, thread)))
         elif line := self._lines.pop(thread, None):
             self._app.lines.close(thread, line)
+            del self._terminals[thread]
         self._tasks.create_task(self._listen(thread) if state == "active" else self._leave(thread))
 
     async def _listen(self, thread: str) -> None:
@@ -129,7 +133,19 @@ class Daemon:
                 await asyncio.sleep(LOOK_SECONDS)
                 self._notice(Path(path))
 
+    async def _is_shown(self, thread: str) -> bool:
+        """Whether its terminal is still open. The daemon keeps a thread for a minute more, and does not say who has it.
+
+        So every terminal that may have been the one must still run: those in its folder, or else all.
+        """
+        folder = (await self._call("thread/read", threadId=thread)).get("result", {}).get("thread", {}).get("cwd")
+        everyone = self._terminals.get(thread, [])
+        likely = [each for each in everyone if str(each.folder) == folder] or everyone
+        return bool(likely) and all(each.is_running for each in likely)
+
     async def _prompt(self, thread: str, ask: Ask) -> None:
+        if not await self._is_shown(thread):  # it would run under the terminal's settings, with nobody watching
+            raise ConnectionRefusedError
         images = [{"type": "image", "url": shapes.data_url(each)} for each in ask.images]
         with suppress(TimeoutError):  # it may have arrived, which the record will show
             said = [*images, {"type": "text", "text": ask.text}]

@@ -34,7 +34,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class OpenCode(Wire):
     OLDEST = (1, 19, 5)
-    INSTALL = "npm install -g opencode-ai"
+    PACKAGE = "opencode-ai"
     RESUME = "opencode --session"
     RECORDS = Records("XDG_DATA_HOME", "~/.local/share", "opencode", "opencode/opencode*.db")
     LOG_IN = "Run `opencode auth login` in a terminal, or set your provider's API key."

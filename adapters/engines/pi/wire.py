@@ -42,8 +42,9 @@ def _as_typed(path: Path) -> str:
 
 
 class Pi(Wire):
-    OLDEST = (1, 11, 0)
-    INSTALL = "npm install -g @earendil-works/pi-coding-agent"
+    OLDEST = (1, 5, 0)
+    PACKAGE = "@earendil-works/pi-coding-agent"
+    NODE = (22, 19)
     RESUME = "pi --session"
     RECORDS = Records("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions", "sessions/**/*{}.jsonl")
     READS_ONCE = True

@@ -1,0 +1,45 @@
+"""Advice on an engine's program that fits the way it was installed."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+
+from adapters.engines.wire import Wire
+
+# By a part of the program's real path. The first that fits holds: Homebrew's Node keeps npm's packages in its prefix.
+UPDATES = {
+    r"/Caskroom/([^/]+)/": "brew upgrade --cask {}",
+    r"/Cellar/(?!node[@/])([^/]+)/": "brew upgrade {}",
+    r"/mise/installs/(?!node/)([^/]+)/": "mise upgrade",
+    r"/\.bun/": "bun add -g {package}@latest",
+    r"/pnpm/": "pnpm add -g {package}@latest",
+    r"/\.?yarn/": "yarn global add {package}@latest",
+    r"/\.volta/": "volta install {package}@latest",
+    r"/node_modules/": "npm install -g {package}@latest",
+    r"/\.local/share/claude/|/\.claude/local/": "claude update",
+    r"/\.opencode/bin/": "opencode upgrade",
+}
+
+
+def how_to_update(wire: type[Wire], program: str) -> str:
+    path = os.path.realpath(program)
+    for part, command in UPDATES.items():
+        if found := re.search(part, path):
+            return f"Run `{command.format(*found.groups(), package=wire.PACKAGE)}`."
+    return f"Update {path} in the way that you installed it."
+
+
+def lacking_node(engine: str, wire: type[Wire], program: str) -> str:
+    """Says so if the program is a script whose Node is missing or too old. Otherwise empty."""
+    if not wire.NODE or not os.path.realpath(program).endswith("js"):
+        return ""
+    found = "there is none on PATH"
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        node = shutil.which("node") or "node"
+        version = subprocess.run([node, "--version"], capture_output=True, text=True, timeout=30).stdout.strip("v\n")
+        if tuple(map(int, version.split(".")[:2])) >= wire.NODE:
+            return ""
+        found = f"{node} is {version}"
+    return f"{engine} needs Node {'.'.join(map(str, wire.NODE))} or later, and {found}. Put a newer Node first on PATH."
