@@ -20,7 +20,7 @@ def carried_over(session: Session) -> Iterator[Event]:
 
 
 def heard(session: Session, report: WakeupSet | WakeupCleared) -> Iterator[Event]:
-    """The engine's word replaces a queued turn for the same wake-up. One that names none means the first that is due."""
+    """The engine's word replaces a queued turn for the same wake-up. With no name, it is the one due first."""
     queued = {each.prompt.wakeup: each for each in session.queue if each.prompt and each.prompt.wakeup}
     dues = {each.name: each.due for each in session.wakeups} | {name: each.not_before for name, each in queued.items()}
     name = report.name or min(dues, key=dues.__getitem__, default="")

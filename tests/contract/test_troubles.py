@@ -37,6 +37,7 @@ async def test_a_usage_limit_offers_to_continue_when_it_resets(stage, engine):
     assert (await stage.answer("usage limit", since=since)).button("Continue when it resets"), "and so does a retry"
 
 
+@only("claude", "codex", "pi")  # OpenCode compacts its context by itself
 async def test_a_context_that_overflows_has_a_way_out(chat, engine):
     chat.ask(Say("NOTED"), text="Remember the okapi")
     await chat.answer("NOTED")

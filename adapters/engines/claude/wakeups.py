@@ -1,6 +1,7 @@
 """The timers that Claude Code sets inside its own process."""
 
 from collections.abc import Iterator
+from uuid import NAMESPACE_OID, uuid5
 
 from adapters.engines.wire import Json
 from domain.engine import WakeupCleared, WakeupSet
@@ -16,20 +17,21 @@ def repeats(tool: str, given: Json) -> bool:
     return tool == "CronCreate" and given.get("recurring") is not False
 
 
-def changed_by(call: Json, result: object, line_id: str) -> Iterator[WakeupSet | WakeupCleared]:
+def changed_by(call: Json, result: object) -> Iterator[WakeupSet | WakeupCleared]:
     """`call` is the block that called a tool, and `result` what Claude Code says of its outcome."""
+    turn = str(uuid5(NAMESPACE_OID, call.get("id", "")))  # the same each time that the line is read
     match call, result:
         case {"name": "ScheduleWakeup", "input": {"stop": True}}, dict():
             yield WakeupCleared(name=LOOP)
         case {"name": "ScheduleWakeup", "input": {"prompt": str(prompt)}}, {"scheduledFor": int(due) | float(due)} if (
             due
         ):
-            yield WakeupSet(id=line_id, name=LOOP, due=due / 1000, prompt=prompt)
+            yield WakeupSet(id=turn, name=LOOP, due=due / 1000, prompt=prompt)
         case {"name": "CronCreate", "input": {"prompt": str(prompt)}}, {
             "id": name,
             "nextFireAt": int(due) | float(due),
         }:
-            yield WakeupSet(id=line_id, name=name, due=due / 1000, prompt=prompt)
+            yield WakeupSet(id=turn, name=name, due=due / 1000, prompt=prompt)
         case {"name": "CronDelete", "input": {"id": str(name)}}, dict():
             yield WakeupCleared(name=name)
 

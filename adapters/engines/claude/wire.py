@@ -173,7 +173,7 @@ class Claude(Wire):
             case {"type": "user", "message": {"content": list(blocks)}}:
                 for block in (each for each in blocks if each.get("type") == "tool_result"):
                     call = self._tools.get(block["tool_use_id"], {})
-                    yield from wakeups.changed_by(call, line.get("tool_use_result"), line.get("uuid", ""))
+                    yield from wakeups.changed_by(call, line.get("tool_use_result"))
                     yield self._tool_result(block)
             case {"type": "system"}:
                 yield from self._system(line)
