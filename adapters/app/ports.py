@@ -11,6 +11,7 @@ from adapters.app.secrets import Secrets
 from domain.event import Event
 from domain.message import File
 from domain.place import placed
+from domain.values import Refused
 
 if TYPE_CHECKING:
     from adapters.app.audit.timeline import Timeline
@@ -20,6 +21,10 @@ END = 1 << 62  # past every position and version
 
 class Conflict(Exception):
     """Someone else appended to one of the streams first. Nothing was stored."""
+
+
+class EventsLost(Refused):
+    """The log has fewer events than it once had."""
 
 
 class Unwritable(OSError):

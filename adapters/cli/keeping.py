@@ -10,6 +10,7 @@ import typer
 
 from adapters.app.audit import exports, wording
 from adapters.app.home import home, service_lock
+from adapters.app.ports import EventsLost
 from adapters.cli.screen import paint, progress
 from adapters.cli.shell import SessionId, cli, plugs, with_app
 from domain.values import Refused
@@ -25,7 +26,11 @@ def verify(
     kept = re.search(r"(\d{1,18}):([0-9a-f]{64})(?![0-9a-f])", "".join((expect or "").lower().split()))
     if expect is not None and not kept:
         raise Refused("--expect takes a head as `verify` prints it: a position, a colon, then 64 hex digits.")
-    log = plugs(context).store().log
+    try:
+        log = plugs(context).store().log
+    except EventsLost as loss:
+        print(paint(str(loss)))
+        raise typer.Exit(1) from None
     with progress("Verifying", log.head().position) as advance:
         result = log.verify(advance)
     fault = wording.verified(result) if result.bad_position else ""

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from domain.values import Refused
+from adapters.app.ports import EventsLost
 
 
 def _path(log: Path) -> Path:
@@ -29,7 +29,7 @@ def noted(log: Path) -> int:
 
 def check(log: Path, had: int, has: int) -> None:
     if has < had:
-        raise Refused(
-            f"{log} has lost events: it had {had:,}, and has {has:,}. Nothing was changed. Move {log}* away and run "
-            f"`tapeline restore BACKUP`. Or delete {_path(log)} to go on with what is left."
+        raise EventsLost(
+            f"The log is broken at position {has + 1}. {log} has lost events: it had {had:,}, and has {has:,}. "
+            f"Move {log}* away and run `tapeline restore BACKUP`. Or delete {_path(log)} to go on with what is left."
         )

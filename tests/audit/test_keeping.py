@@ -41,6 +41,9 @@ async def test_a_kept_head_finds_a_cut_tail(stage, history):
     assert (await stage.cli("verify", "--expect", head.upper())).code == 0
     assert "rewritten" in (await stage.cli("verify", "--expect", "5:" + "0" * 64)).out
     tamper(stage, "DELETE FROM stored_events WHERE rowid > 9; DELETE FROM chain WHERE position > 9")
+    result = await stage.cli("verify")
+    assert result.code == 1 and "position 10" in result.out and "has lost events" in result.out
+    (stage.state / "log.db-head").unlink()  # as whoever cut it on purpose would
     result = await stage.cli("verify", "--expect", head)
     assert result.code == 1 and "position 10" in result.out
 
