@@ -8,22 +8,31 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters.app import zone
-from adapters.app.git_port import Git
-from adapters.app.home import home
-from adapters.app.ports import Bell, Head, Log, Pages, Speech, Store
+from adapters.app.core import zone
+from adapters.app.ports.git import Git
+from adapters.app.ports.pages import Pages
+from adapters.app.ports.speech import Speech
+from adapters.app.ports.store import ChangeNotifier, Head, Log, Store
+from adapters.app.system.home import home
 from adapters.store.requirements import check_sqlite
 
 if TYPE_CHECKING:
-    from adapters.app.app import App
-    from adapters.app.audit.importing import Finder
-    from adapters.app.audit.timeline import Timeline
-    from adapters.app.cluster_port import Cluster
-    from adapters.app.config import Config
-    from adapters.app.daemon_port import Daemon, Plan
+    from adapters.app.config.schema import Config
+    from adapters.app.core.app import App
+    from adapters.app.ports.cluster import Cluster
+    from adapters.app.ports.daemon import Daemon, Plan
+    from adapters.app.ports.transcripts import Finder
+    from adapters.app.queries.timeline import Timeline
     from adapters.app.service import Outside
 
-SERVICE_MODULES = ("app.service", "app.reactions", "engines.pool", "git", "store.views", "telegram.gateway")
+SERVICE_MODULES = (
+    "app.service",
+    "app.reactions.registry",
+    "engines.launcher",
+    "git",
+    "store.views",
+    "telegram.gateway",
+)
 
 
 def _page(timeline: "Timeline") -> str:
@@ -42,7 +51,7 @@ def _store(log: Log, folder: Path, machine: str = "") -> Store:
     from adapters.store.views import SQLiteViews
 
     zone.adopt(log)
-    return Store(log, SQLiteViews(folder / "views.db", log), _page, machine)
+    return Store(log, SQLiteViews(folder / "views.db", log), machine)
 
 
 def open_store(folder: Path, *, witnessed: bool = False) -> Store:
@@ -53,42 +62,45 @@ def open_store(folder: Path, *, witnessed: bool = False) -> Store:
 
 def _wipe_mirror() -> None:
     """On connections of its own, so that a thread can do it."""
-    from adapters.app.audit.wiping import wipe
+    from adapters.app.usecases.local_erasure import wipe
     from adapters.store.sqlite import SQLiteLog
 
     with closing(_store(SQLiteLog(home() / "mirror.db"), home())) as store:
         wipe(store, home(), _git)
 
 
-def _open() -> "tuple[Store, Callable[[], Bell], Cluster | None]":
+def _open() -> "tuple[Store, Callable[[], ChangeNotifier], Cluster | None]":
     from adapters.store import opening
 
     check_sqlite()
 
-    def own_bell() -> Bell:
-        from adapters.store.doorbell import FifoBell
+    def own_notifier() -> ChangeNotifier:
+        from adapters.store.notifier import FifoNotifier
 
-        return FifoBell(home() / "bells")
+        return FifoNotifier(home() / "bells")
 
     if not (settings := opening.shared_by(home())):
-        return open_store(home(), witnessed=True), own_bell, None
+        return open_store(home(), witnessed=True), own_notifier, None
     log, founder = opening.shared_log(home(), settings)
     from adapters.app import config_file
-    from adapters.store.naming import check_name
-    from adapters.store.postgres.bell import NotifyBell
+    from adapters.store.machine_names import check_name
     from adapters.store.postgres.cluster import PostgresCluster
+    from adapters.store.postgres.notifier import PostgresNotifier
 
-    name, bell = config_file.machine(home(), settings), NotifyBell(log)
+    name, notifier = config_file.machine(home(), settings), PostgresNotifier(log)
     check_name(log, home(), name, founder)
     _wipe_mirror()
     store = _store(log, home(), "" if name == founder else name)
-    return store, lambda: bell, PostgresCluster(log, bell, name, founder)
+    return store, lambda: notifier, PostgresCluster(log, notifier, name, founder)
 
 
 class Wiring(ExitStack):
     def store(self) -> Store:
-        store, self._bell, _ = _open()
+        store, self._notifier, _ = _open()
         return self.enter_context(closing(store))
+
+    def render_page(self, timeline: "Timeline") -> str:
+        return _page(timeline)
 
     def store_in(self, folder: Path) -> Store:
         return open_store(folder)
@@ -98,11 +110,11 @@ class Wiring(ExitStack):
 
         return self.enter_context(closing(SQLiteLog(path, create=False)))
 
-    def bell(self) -> Bell:
-        return self._bell()
+    def notifier(self) -> ChangeNotifier:
+        return self._notifier()
 
     def migrate(self, source: Path, url: str, machine: str, progress: Callable[[int], None]) -> Head:
-        from adapters.store.moving import move
+        from adapters.store.migration import move
         from adapters.store.sqlite import SQLiteLog
 
         return move(self.enter_context(closing(SQLiteLog(source, create=False))), url, machine, progress)
@@ -131,13 +143,13 @@ class Wiring(ExitStack):
     def serve_pages(self, port: int) -> None:
         from adapters.web.server import serve
 
-        serve(self.store(), self.bell(), port)
+        serve(self.store(), self.notifier(), port)
 
     def app(self, config: "Config") -> "App":
-        from adapters.app.app import App
-        from adapters.app.journal import Journal
-        from adapters.app.reactions import REACTIONS
-        from adapters.engines.pool import Pool
+        from adapters.app.core.app import App
+        from adapters.app.core.journal import Journal
+        from adapters.app.reactions.registry import REACTIONS
+        from adapters.engines.launcher import Launcher
 
         def speech() -> Speech:
             from adapters.speech import Transcribers
@@ -149,22 +161,22 @@ class Wiring(ExitStack):
 
             return Fetcher()
 
-        store, bell, cluster = _open()
-        journal = Journal(store, bell(), config.secrets())
-        return App(home(), config, journal, Pool(home(), config), speech, _git, pages, REACTIONS, cluster)
+        store, notifier, cluster = _open()
+        journal = Journal(store, notifier(), config.secrets())
+        return App(home(), config, journal, Launcher(home(), config), speech, _git, pages, _page, REACTIONS, cluster)
 
     def git(self) -> Git:
         return _git()
 
     def outside(self) -> dict[str, "Outside"]:
-        from adapters.app.audit import erasure
-        from adapters.app.mcp import answering
-        from adapters.engines.desk.following import follow
+        from adapters.app.workers import erasure as erasure_workers
+        from adapters.app.workers import tool_socket
+        from adapters.engines.desk.worker import follow
 
         return {
-            "erasure": lambda app: erasure.keep_up(app, _wipe_mirror),
+            "erasure": lambda app: erasure_workers.run(app, _wipe_mirror),
             "terminals": follow,
-            "agent tools": answering.serve,
+            "agent tools": tool_socket.serve,
         }
 
     def leading(self, config: "Config") -> dict[str, "Outside"]:

@@ -5,15 +5,15 @@ from enum import Enum, auto
 from typing import Literal
 
 from domain.action import Action
-from domain.engine import Heard
-from domain.event import Body, Machine
+from domain.engine import EngineEvent
+from domain.event import Body, StateMachine
 
 Decision = Literal["rule", "once", "turn", "always", "answered", "rejected", "barred", "expired"]
 REFUSALS = ("rejected", "barred", "expired")
 Answers = tuple[tuple[str, ...], ...]  # for each question, what was chosen or typed
 
 
-class ApprovalEvent(Heard):
+class ApprovalEvent(EngineEvent):
     approval: str = ""  # the launch and the engine's id of the request, since ids recur between launches
 
 
@@ -56,7 +56,7 @@ class Phase(Enum):
     SETTLED = auto()
 
 
-MACHINE = Machine(
+TRANSITIONS = StateMachine(
     "request for approval",
     {
         (Phase.NEW, ApprovalRequested): Phase.OPEN,
@@ -85,7 +85,7 @@ class Approval:
     terminal: bool = False
 
     def evolve(self, event: ApprovalEvent) -> "Approval":
-        approval = replace(self, phase=MACHINE.step(self.phase, event), since=event.at)
+        approval = replace(self, phase=TRANSITIONS.step(self.phase, event), since=event.at)
         match event:
             case ApprovalRequested():
                 return replace(

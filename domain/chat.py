@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from domain.engine import Tuning
+from domain.engine import ModelSettings
 from domain.event import Event, State
 
 Verbosity = Literal["quiet", "normal", "full"]
@@ -27,7 +27,7 @@ class ChatConfigured(Event, name="chat.configured"):
 
 class ChatTuned(Event, name="chat.tuned"):
     engine: str
-    tuning: Tuning
+    tuning: ModelSettings
 
 
 class ArgumentAwaited(Event, name="chat.argument_awaited"):
@@ -43,7 +43,7 @@ class Chat(State):
     session: str | None = None
     folder: str | None = None
     engine: str | None = None
-    tunings: Mapping[str, Tuning] = field(default_factory=dict)
+    tunings: Mapping[str, ModelSettings] = field(default_factory=dict)
     verbosity: Verbosity = "normal"
     speech: str | None = None
     awaited: ArgumentAwaited | None = None
@@ -65,7 +65,7 @@ class Chat(State):
         return self
 
 
-def whole(chat: str | None) -> str:
+def root_chat(chat: str | None) -> str:
     """The chat itself, for a topic of it too."""
     return (chat or "").partition(":")[0]
 

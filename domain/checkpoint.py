@@ -50,28 +50,30 @@ class RewindFailed(Event, name="rewind.failed"):
 @dataclass(frozen=True)
 class Checkpoints:
     guarded: tuple[str, ...] = ()  # the turns that wanted one and are not over
-    owed: tuple[tuple[str, Literal["before", "after"], str], ...] = ()  # the turn, the moment and the cause
+    pending: tuple[tuple[str, Literal["before", "after"], str], ...] = ()  # the turn, the moment and the cause
     opening: tuple[CheckpointTaken, ...] = ()  # the first of each pair whose second is to come
     rewind: RewindRequested | None = None
     prepared: RewindPrepared | None = None
 
     @property
-    def owing(self) -> bool:
-        return bool(self.owed or self.rewind)
+    def has_pending(self) -> bool:
+        return bool(self.pending or self.rewind)
 
     def evolve(self, event: Event) -> "Checkpoints":
         match event:
             case CheckpointWanted():
                 return replace(
-                    self, guarded=(*self.guarded, event.turn), owed=(*self.owed, (event.turn, "before", event.ref))
+                    self,
+                    guarded=(*self.guarded, event.turn),
+                    pending=(*self.pending, (event.turn, "before", event.ref)),
                 )
             case TurnFinished() if event.turn in self.guarded:
                 guarded = tuple(each for each in self.guarded if each != event.turn)
-                return replace(self, guarded=guarded, owed=(*self.owed, (event.turn, "after", event.ref)))
+                return replace(self, guarded=guarded, pending=(*self.pending, (event.turn, "after", event.ref)))
             case CheckpointTaken():
                 others = tuple(each for each in self.opening if each.turn != event.turn)
                 return replace(
-                    self, owed=self.owed[1:], opening=(*others, event) if event.moment == "before" else others
+                    self, pending=self.pending[1:], opening=(*others, event) if event.moment == "before" else others
                 )
             case RewindRequested():
                 return replace(self, rewind=event)

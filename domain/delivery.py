@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Self
 
-from domain.event import Body, Event, Machine, State
+from domain.event import Body, Event, State, StateMachine
 from domain.message import Message
 
 MOST_REPEATS = 3
@@ -66,7 +66,7 @@ class Phase(Enum):
     ABANDONED = auto()
 
 
-MACHINE = Machine(
+TRANSITIONS = StateMachine(
     "delivery",
     {
         (Phase.NEW, DeliveryQueued): Phase.WAITING,
@@ -97,7 +97,7 @@ class Delivery(State):
     failure: str = ""
 
     @property
-    def owed(self) -> bool:
+    def pending(self) -> bool:
         return self.phase in (Phase.WAITING, Phase.SENDING)
 
     @property
@@ -105,9 +105,9 @@ class Delivery(State):
         return self.phase is Phase.WAITING and not self.parts and not self.doubts
 
     def evolve(self, event: Event) -> Self:
-        delivery = replace(self, phase=MACHINE.step(self.phase, event))
-        if not delivery.owed and self.queued and self.queued.message.files:  # a state is kept in memory
-            delivery = replace(delivery, queued=self.queued.but(message=self.queued.message.but(files=())))
+        delivery = replace(self, phase=TRANSITIONS.step(self.phase, event))
+        if not delivery.pending and self.queued and self.queued.message.files:  # a state is kept in memory
+            delivery = replace(delivery, queued=self.queued.replace(message=self.queued.message.replace(files=())))
         match event:
             case DeliveryFailed():
                 return replace(delivery, failure=event.reason)

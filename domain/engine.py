@@ -9,12 +9,12 @@ from domain.event import Body, Event
 from domain.message import File
 from domain.values import Value
 
-Trouble = Literal["login", "rate_limit", "usage_limit", "retry", "no_vision", "held", "overflow", "other"]
+EngineErrorKind = Literal["login", "rate_limit", "usage_limit", "retry", "no_vision", "held", "overflow", "other"]
 MOST_TOKENS = 1 << 40  # a damaged report must not overflow a row or a sum
 Tokens = Annotated[int, AfterValidator(lambda count: min(max(count, 0), MOST_TOKENS))]
 
 
-class Tuning(Value):
+class ModelSettings(Value):
     """A person's choices for an engine. Empty means the engine's own default."""
 
     model: str = ""
@@ -27,7 +27,7 @@ class Todo(Value):
     status: Literal["pending", "doing", "done"] = "pending"
 
 
-class Heard(Event):
+class EngineEvent(Event):
     """An event that may come from an engine's spool, and so carries the cursor that it commits with."""
 
     turn: str | None = None
@@ -38,31 +38,31 @@ class EngineLaunched(Event, name="engine.launched"):
     launch: str
 
 
-class EngineIdentified(Heard, name="engine.identified"):
+class EngineIdentified(EngineEvent, name="engine.identified"):
     native: str  # the engine's own id of the session, which resumes it
     model: str = ""
 
 
-class EngineTroubled(Heard, name="engine.troubled"):
+class EngineErrorReported(EngineEvent, name="engine.troubled"):
     """Something went wrong, and the turn goes on."""
 
-    trouble: Trouble
+    trouble: EngineErrorKind
     text: Body[str] = ""
 
 
-class ContextLost(Heard, name="engine.context_lost"):
+class ContextLost(EngineEvent, name="engine.context_lost"):
     """The engine no longer has the session that it was asked to resume."""
 
 
-class EngineEnded(Heard, name="engine.ended"):
+class EngineEnded(EngineEvent, name="engine.ended"):
     reason: Body[str] = ""
 
 
-class TasksCounted(Heard, name="engine.tasks_counted"):
+class TasksCounted(EngineEvent, name="engine.tasks_counted"):
     tasks: int  # background work that outlasts a turn
 
 
-class WakeupSet(Heard, name="engine.wakeup_set"):
+class WakeupSet(EngineEvent, name="engine.wakeup_set"):
     """The agent is to go on by itself later. This replaces an earlier one of the same name."""
 
     id: str  # a UUID, for the turn that it becomes if the engine ends first
@@ -71,43 +71,43 @@ class WakeupSet(Heard, name="engine.wakeup_set"):
     prompt: Body[str] = ""
 
 
-class WakeupCleared(Heard, name="engine.wakeup_cleared"):
+class WakeupCleared(EngineEvent, name="engine.wakeup_cleared"):
     """It went off, or the agent cancelled it."""
 
     name: str
 
 
-class TextWritten(Heard, name="text.written"):
+class TextWritten(EngineEvent, name="text.written"):
     text: Body[str] = ""
     parent: str | None = None  # the tool call of the subagent that wrote it
     urgent: bool = False  # the person is to see it at once, and the turn does not wait for their reply
     questions: Body[tuple[Question, ...]] = ()  # those that an urgent text asks
 
 
-class ReasoningWritten(Heard, name="reasoning.written"):
+class ReasoningWritten(EngineEvent, name="reasoning.written"):
     text: Body[str] = ""
     parent: str | None = None
 
 
-class ToolCalled(Heard, name="tool.called"):
+class ToolCalled(EngineEvent, name="tool.called"):
     call: str
     parent: str | None = None
     action: Body[Action] = Action()
     input: Body[str] = ""  # the engine's own arguments, as JSON
 
 
-class ToolFinished(Heard, name="tool.finished"):
+class ToolFinished(EngineEvent, name="tool.finished"):
     call: str
     failed: bool = False
     output: Body[str] = ""
     images: Body[tuple[File, ...]] = ()  # made for the person, such as a screenshot; not those the agent only read
 
 
-class TodosListed(Heard, name="todos.listed"):
+class TodosListed(EngineEvent, name="todos.listed"):
     todos: Body[tuple[Todo, ...]] = ()
 
 
-class UsageReported(Heard, name="usage.reported"):
+class UsageReported(EngineEvent, name="usage.reported"):
     model: str = ""
     input_tokens: Tokens = 0  # those that did not come from the cache
     cached_tokens: Tokens = 0

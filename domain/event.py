@@ -73,7 +73,7 @@ def stream_of(kind: type[State], key: str) -> str:
 
 
 @dataclass(frozen=True)
-class Machine(Generic[Phase]):
+class StateMachine(Generic[Phase]):
     name: str
     table: Mapping[tuple[Phase, type[Event]], Phase]
 

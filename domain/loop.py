@@ -17,10 +17,10 @@ def next_round(loop: Loop, answer: str) -> Prompt | None:
     if is_complete(answer) or loop.round >= loop.rounds:
         return None
     text = f"Review your work so far, mend what is wrong and do what is missing. The task is:\n\n{loop.task}"
-    return Prompt(text=text, loop=loop.but(round=loop.round + 1))
+    return Prompt(text=text, loop=loop.replace(round=loop.round + 1))
 
 
-def standing(loop: Loop, answer: str) -> str:
+def progress_line(loop: Loop, answer: str) -> str:
     if is_complete(answer):
         return f"🔁 Complete in round {loop.round} of {loop.rounds}."
     if loop.round >= loop.rounds:

@@ -16,7 +16,7 @@ class NameTaken(Refused):
     pass
 
 
-class Computer(Value):
+class Machine(Value):
     name: str
     home: str = ""  # a random id, which tells it from a home with a copy of its config
     founder: bool = False  # the log began on it, so a path with no machine is one of its own
@@ -26,7 +26,7 @@ class Computer(Value):
 
 
 class MachineJoined(Event, name="machine.joined"):
-    machine: Computer
+    machine: Machine
 
 
 class MachineLeft(Event, name="machine.left"):
@@ -37,7 +37,7 @@ class MachineLeft(Event, name="machine.left"):
 class Machines(State):
     KIND = "machines"
 
-    known: Mapping[str, Computer] = field(default_factory=dict)
+    known: Mapping[str, Machine] = field(default_factory=dict)
     up: Mapping[str, int] = field(default_factory=dict)  # the position at which each joined
 
     @property
@@ -53,7 +53,7 @@ class Machines(State):
         return self
 
 
-def join(machines: Machines, it: Computer) -> Iterator[Event]:
+def join(machines: Machines, it: Machine) -> Iterator[Event]:
     if it.name not in machines.up or machines.known[it.name] != it:
         yield MachineJoined(machine=it)
 
@@ -64,7 +64,7 @@ def leave(machines: Machines, name: str, missed_at: int) -> Iterator[Event]:
         yield MachineLeft(name=name)
 
 
-class Terms(Value):
+class SharedSettings(Value):
     """The settings that belong to the bot, and so hold on every machine."""
 
     users: tuple[int, ...] = ()
@@ -78,7 +78,7 @@ class LeadTaken(Event, name="machine.lead_taken"):
     """Its version is the new epoch. From here on the store refuses events that carry an earlier one."""
 
     name: str
-    terms: Terms
+    terms: SharedSettings
 
 
 @dataclass(frozen=True)

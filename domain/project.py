@@ -72,7 +72,7 @@ def register(projects: Projects, project: Project) -> Iterator[Event]:
 
 
 def describe(projects: Projects, name: str, description: str) -> Iterator[Event]:
-    yield ProjectRegistered(project=projects.named(name).but(description=description))
+    yield ProjectRegistered(project=projects.named(name).replace(description=description))
 
 
 def remove(projects: Projects, name: str) -> Iterator[Event]:

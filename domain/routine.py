@@ -7,8 +7,8 @@ from enum import Enum, auto
 from itertools import chain, islice, takewhile
 from typing import Literal, Self
 
-from domain.engine import Tuning
-from domain.event import Body, Event, Machine, State
+from domain.engine import ModelSettings
+from domain.event import Body, Event, State, StateMachine
 from domain.policy import Mode
 from domain.schedule import Schedule
 from domain.values import Refused, Value
@@ -28,7 +28,7 @@ class Definition(Value):
     chat: str | None = None
     folder: str
     engine: str
-    tuning: Tuning = Tuning()
+    tuning: ModelSettings = ModelSettings()
     mode: Mode = "ask"
     url: str = ""
     private: bool = False  # the person typed an address that is not public
@@ -88,7 +88,9 @@ class Phase(Enum):
     RUNNING = auto()
 
 
-MACHINE = Machine("run", {(Phase.RESTING, RunStarted): Phase.RUNNING, (Phase.RUNNING, RunFinished): Phase.RESTING})
+TRANSITIONS = StateMachine(
+    "run", {(Phase.RESTING, RunStarted): Phase.RUNNING, (Phase.RUNNING, RunFinished): Phase.RESTING}
+)
 
 
 @dataclass(frozen=True)
@@ -142,13 +144,13 @@ class Routine(State):
             case RunRequested():
                 return replace(self, requested=True)
             case RunStarted():
-                phase = MACHINE.step(self.phase, event)
+                phase = TRANSITIONS.step(self.phase, event)
                 started = replace(self, phase=phase, requested=False, overlapping=False, judging=event.snapshot or 0)
                 return replace(started, ran=(*self.ran, event.due)[-REMEMBERED_RUNS:]) if event.due else started
             case RunMissed():
                 return replace(self, requested=False, overlapping=self.overlapping or event.overlapped)
             case RunFinished():
-                phase, judged = MACHINE.step(self.phase, event), self.judging or self.judged
+                phase, judged = TRANSITIONS.step(self.phase, event), self.judging or self.judged
                 return replace(self, phase=phase, failing=event.outcome == "failed", judged=judged)
             case WatchChecked():
                 checked = self.checked if event.error else event

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, Literal
 
-from domain.engine import Heard, Trouble
-from domain.event import Body, Machine
+from domain.engine import EngineErrorKind, EngineEvent
+from domain.event import Body, StateMachine
 from domain.message import File
 from domain.values import Value
 
@@ -42,7 +42,7 @@ class Prompt(Value):
         return self.summary and bool(answer.strip())
 
 
-class TurnEvent(Heard):
+class TurnEvent(EngineEvent):
     turn: str
 
 
@@ -109,7 +109,7 @@ class TurnFinished(TurnEvent, name="turn.finished"):
     outcome: Outcome = "completed"
     answer: Body[str] = ""
     error: Body[str] = ""
-    trouble: Trouble | None = None
+    trouble: EngineErrorKind | None = None
     resets_at: float | None = None  # when a usage limit ends
 
 
@@ -122,7 +122,7 @@ class Phase(Enum):
     OVER = auto()
 
 
-MACHINE = Machine(
+TRANSITIONS = StateMachine(
     "turn",
     {
         (Phase.NEW, TurnQueued): Phase.QUEUED,
@@ -164,7 +164,7 @@ class Turn:
     said: str = ""  # the latest text, which is the answer unless more comes
     notes: str = ""  # the reasoning and the remarks before it
     asked: bool = False  # the agent has turned to the person without waiting, and has no reply yet
-    troubles: tuple[Trouble, ...] = ()
+    troubles: tuple[EngineErrorKind, ...] = ()
     stalled_since: float | None = None  # the engine has only been retrying since then
 
     @property
@@ -180,7 +180,7 @@ class Turn:
         return replace(self, notes=notes if len(notes) <= KEPT_NOTES else "…" + notes[-KEPT_NOTES:])
 
     def evolve(self, event: TurnEvent) -> "Turn":
-        phase = MACHINE.step(self.phase, event)
+        phase = TRANSITIONS.step(self.phase, event)
         turn = self if phase is self.phase else replace(self, phase=phase, since=event.at)
         match event:
             case TurnQueued():

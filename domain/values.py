@@ -9,7 +9,7 @@ class Value(BaseModel):
     # Validators are built on first use, so a command pays only for the types that it meets.
     model_config = ConfigDict(frozen=True, defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
 
-    def but(self, **fields: object) -> Self:
+    def replace(self, **fields: object) -> Self:
         """A copy with other values in these fields."""
         if not fields.keys() <= self.__dict__.keys():
             raise TypeError(f"{type(self).__name__} has no field {min(fields.keys() - self.__dict__.keys())}")

@@ -10,7 +10,7 @@ TABLES = """
 CREATE TABLE touches (session TEXT, turn TEXT, folder TEXT, ended INTEGER, PRIMARY KEY (session, turn)) WITHOUT ROWID;
 CREATE INDEX touches_by_end ON touches (ended);
 """
-OWING = "SELECT session FROM touches WHERE ended IS NULL"
+PENDING = "SELECT session FROM touches WHERE ended IS NULL"
 
 
 def fold(db: Connection, event: Event) -> None:

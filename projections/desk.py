@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 from domain.event import Event
 from domain.turn import TurnFinished, TurnStarted, TurnVolunteered
-from projections.sessions import IN_CHAT, SELECT, Listed
+from projections.sessions import IN_CHAT, SELECT, SessionRow
 from projections.view import View
 
 TABLES = "CREATE TABLE last_turns (session TEXT PRIMARY KEY, terminal INTEGER, finished INTEGER) WITHOUT ROWID;"
@@ -23,16 +23,16 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(TABLES, (TurnStarted, TurnVolunteered, TurnFinished), fold)
 
 
-def _where(db: Connection, condition: str, chat: str | None, limit: int) -> list[Listed]:
+def _where(db: Connection, condition: str, chat: str | None, limit: int) -> list[SessionRow]:
     query = f"{SELECT} WHERE {condition} AND {IN_CHAT} ORDER BY rank DESC LIMIT :limit"
-    return [Listed(*row) for row in db.execute(query, {"chat": chat, "limit": limit})]
+    return [SessionRow(*row) for row in db.execute(query, {"chat": chat, "limit": limit})]
 
 
-def waiting(db: Connection, chat: str | None, limit: int) -> list[Listed]:
+def waiting(db: Connection, chat: str | None, limit: int) -> list[SessionRow]:
     return _where(db, ASKING, chat, limit)
 
 
-def inbox(db: Connection, chat: str | None, limit: int) -> list[Listed]:
+def inbox(db: Connection, chat: str | None, limit: int) -> list[SessionRow]:
     asking = waiting(db, chat, limit)
     return asking + _where(db, ANSWERED, chat, limit - len(asking))
 

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 from domain.engine import EngineIdentified
 from domain.event import Event
-from domain.keeping import ErasureCompleted
+from domain.maintenance import ErasureCompleted
 from domain.session.state import SessionForgotten, SessionOpened
 from domain.transcript import TranscriptRead
 from projections.view import View

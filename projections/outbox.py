@@ -5,7 +5,7 @@ A chat has two queues. Lasting messages wait for one another, and previews also 
 
 from sqlite3 import Connection
 
-from domain.chat import whole
+from domain.chat import root_chat
 from domain.delivery import (
     DeliveryCancelled,
     DeliveryCompleted,
@@ -37,7 +37,7 @@ def fold(db: Connection, event: Event) -> None:
         case DeliveryHeld():
             db.execute("REPLACE INTO held_chats SELECT chat FROM outbox WHERE id = ?", (event.key,))
         case UpdateReceived():
-            db.execute("DELETE FROM held_chats WHERE chat = ?1 OR chat GLOB ?1 || ':*'", (whole(event.chat),))
+            db.execute("DELETE FROM held_chats WHERE chat = ?1 OR chat GLOB ?1 || ':*'", (root_chat(event.chat),))
         case _:
             if isinstance(event, PartDelivered | DeliveryCompleted) and event.message_id:
                 sent = event.message_id, event.key
@@ -71,7 +71,7 @@ def first(db: Connection, chat: str, *, preview: bool = False) -> str | None:
     return str(row[0]) if row else None
 
 
-def owed(db: Connection) -> list[str]:
+def pending(db: Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT id FROM outbox ORDER BY position")]
 
 

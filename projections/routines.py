@@ -41,7 +41,7 @@ ON CONFLICT DO UPDATE SET name = excluded.name, schedule = excluded.schedule, pr
 """
 
 
-class Listed(NamedTuple):
+class RoutineRow(NamedTuple):
     id: str
     kind: Kind
     name: str
@@ -103,13 +103,13 @@ VIEW = View(
 )
 
 
-def listed(db: Connection, kind: Kind | None = None, chat: str | None = None) -> list[Listed]:
+def listed(db: Connection, kind: Kind | None = None, chat: str | None = None) -> list[RoutineRow]:
     query = f"{SELECT} WHERE kind = coalesce(:kind, kind) AND {IN_CHAT} ORDER BY created"
-    rows = map(Listed._make, db.execute(query, {"kind": kind, "chat": chat}))
+    rows = map(RoutineRow._make, db.execute(query, {"kind": kind, "chat": chat}))
     return [each._replace(enabled=bool(each.enabled)) for each in rows]
 
 
-def find(db: Connection, kind: Kind | None, typed: str, chat: str | None = None) -> Listed:
+def find(db: Connection, kind: Kind | None, typed: str, chat: str | None = None) -> RoutineRow:
     """By name, or by the start of its id."""
     key, known = " ".join(typed.casefold().split()), listed(db, kind, chat)
     found = [each for each in known if each.name.casefold() == key] or [
@@ -124,7 +124,7 @@ def find(db: Connection, kind: Kind | None, typed: str, chat: str | None = None)
     return found[0]
 
 
-def owed(db: Connection, now: float) -> list[str]:
+def pending(db: Connection, now: float) -> list[str]:
     """Those that are due, asked for, or were scheduled before the clock was set back."""
     query = """
         SELECT id FROM routines WHERE due <= ? UNION ALL SELECT id FROM routines WHERE requested

@@ -88,10 +88,16 @@ def _phrase(term: str) -> str:
 
 
 def positions(
-    db: Connection, words: str, limit: int, chat: str | None = None, folder: str | None = None, but: str = ""
+    db: Connection, words: str, limit: int, chat: str | None = None, folder: str | None = None, replace: str = ""
 ) -> list[int]:
     """The latest events that have all of the words, in any session `but` one."""
-    values = {"match": " ".join(map(_phrase, terms(words))), "chat": chat, "limit": limit, "folder": folder, "but": but}
+    values = {
+        "match": " ".join(map(_phrase, terms(words))),
+        "chat": chat,
+        "limit": limit,
+        "folder": folder,
+        "but": replace,
+    }
     allowed = f"{IN_CHAT} AND folder = coalesce(:folder, folder) AND id != :but AND shelf != 'deleted'"
     # In a small chat or folder, most hits of a common word are of others, and looking each one up would be slow.
     own = f"SELECT position FROM sessions CROSS JOIN indexed_events ON session = id WHERE {allowed} LIMIT {FEW_EVENTS}"

@@ -7,7 +7,7 @@ from domain.approval import ApprovalDecided, ApprovalRequested, ApprovalWithdraw
 from domain.engine import EngineEnded, EngineLaunched
 from domain.event import Event
 from domain.session import SessionConfigured, SessionOpened, SessionTitled
-from domain.session.state import SessionForgotten, SessionShelved
+from domain.session.state import SessionForgotten, SessionStatusChanged
 from domain.transcript import IMPORTER
 from domain.turn import TurnDropped, TurnFinished, TurnJoined, TurnQueued, TurnRequeued, TurnStarted, TurnVolunteered
 from domain.values import Refused
@@ -37,7 +37,7 @@ SELECT id, title, engine, folder,
 IN_CHAT = "(:chat IS NULL OR instr(chat || ':', :chat || ':') = 1)"
 
 
-class Listed(NamedTuple):
+class SessionRow(NamedTuple):
     id: str
     title: str
     engine: str
@@ -101,7 +101,7 @@ def fold(db: Connection, event: Event) -> None:
             update("title = '', forgotten = 1")
         case SessionConfigured():
             update("engine = coalesce(?, engine), folder = coalesce(?, folder)", event.engine, event.folder)
-        case SessionShelved():
+        case SessionStatusChanged():
             update("shelf = ?", event.shelf)
         case EngineLaunched():
             update("launch = ?", event.launch)
@@ -117,7 +117,7 @@ VIEW = View(
             SessionTitled,
             SessionConfigured,
             SessionForgotten,
-            SessionShelved,
+            SessionStatusChanged,
             EngineLaunched,
             EngineEnded,
         ),
@@ -129,20 +129,20 @@ VIEW = View(
 )
 
 
-def latest(db: Connection, limit: int = -1) -> list[Listed]:
-    return [Listed(*row) for row in db.execute(f"{SELECT} ORDER BY rank DESC LIMIT ?", (limit,))]
+def latest(db: Connection, limit: int = -1) -> list[SessionRow]:
+    return [SessionRow(*row) for row in db.execute(f"{SELECT} ORDER BY rank DESC LIMIT ?", (limit,))]
 
 
-def shelved(db: Connection, shelf: str | None, chat: str | None = None, limit: int = -1) -> list[Listed]:
+def with_status(db: Connection, shelf: str | None, chat: str | None = None, limit: int = -1) -> list[SessionRow]:
     """With no shelf, the active and the archived ones."""
     where = f"shelf IN ('active', 'archived') AND shelf = coalesce(:shelf, shelf) AND {IN_CHAT}"
     rows = db.execute(
         f"{SELECT} WHERE {where} ORDER BY rank DESC LIMIT :limit", {"shelf": shelf, "chat": chat, "limit": limit}
     )
-    return [Listed(*row) for row in rows]
+    return [SessionRow(*row) for row in rows]
 
 
-def find(db: Connection, prefix: str, chat: str | None = None) -> Listed:
+def find(db: Connection, prefix: str, chat: str | None = None) -> SessionRow:
     key = prefix.strip().lower().encode(errors="replace").decode()
     query = f"{SELECT} WHERE id >= :key AND id < :end AND {IN_CHAT} LIMIT 5"
     rows = db.execute(query, {"key": key, "end": key + "\U0010ffff", "chat": chat}).fetchall()
@@ -150,7 +150,7 @@ def find(db: Connection, prefix: str, chat: str | None = None) -> Listed:
         raise Refused(f"No session's id starts with {prefix!r}. `tapeline sessions` lists them.")
     if len(rows) > 1:
         raise Refused(f"Several ids start with {prefix!r}: {', '.join(row[0] for row in rows)}. Give more of the id.")
-    return Listed(*rows[0])
+    return SessionRow(*rows[0])
 
 
 def places(db: Connection) -> list[tuple[str, str]]:
@@ -158,13 +158,13 @@ def places(db: Connection) -> list[tuple[str, str]]:
     query = f"""
         SELECT id, folder FROM sessions WHERE id IN (
             SELECT session FROM open_work UNION ALL SELECT id FROM sessions WHERE launch IS NOT NULL
-            UNION ALL {checkpoints.OWING}
+            UNION ALL {checkpoints.PENDING}
         )
     """
     return db.execute(query).fetchall()
 
 
-def owed(db: Connection) -> list[str]:
+def pending(db: Connection) -> list[str]:
     return [key for key, _ in places(db)]
 
 

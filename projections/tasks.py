@@ -14,7 +14,7 @@ TABLES = (
 ORDER = ("waiting", "review", "running", "queued", "open")  # what waits on a person comes first
 
 
-class Listed(NamedTuple):
+class TaskRow(NamedTuple):
     id: str
     title: str
     state: str
@@ -36,10 +36,10 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(TABLES, (TaskAdded, TaskStarted, TaskClosed), fold, shows={"tasks": "SELECT id, title, session FROM tasks"})
 
 
-def listed(db: Connection, chat: str | None = None) -> list[Listed]:
+def listed(db: Connection, chat: str | None = None) -> list[TaskRow]:
     work = "SELECT max(state) FROM open_work WHERE session = tasks.session"
     state = f"coalesce(({work}), iif(session IS NULL, 'open', 'review'))"
     rows = db.execute(
         f"SELECT id, title, {state}, session FROM tasks WHERE {IN_CHAT} ORDER BY position", {"chat": chat}
     )
-    return sorted(map(Listed._make, rows), key=lambda each: ORDER.index(each.state))
+    return sorted(map(TaskRow._make, rows), key=lambda each: ORDER.index(each.state))

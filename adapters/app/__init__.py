@@ -1,1 +1,1 @@
-"""The application: changes to the log, ports, the command table and the workers."""
+"""The application, in layers by role. docs/architecture.md lists them."""

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from adapters.app.config import Config, McpConfig, Section, StoreConfig, server_name
-from adapters.app.home import write_durably
-from adapters.app.secrets import BOT_TOKEN, MASK
+from adapters.app.config.schema import Config, McpConfig, Section, StoreConfig, server_name
+from adapters.app.system.home import write_durably
+from adapters.app.system.masking import BOT_TOKEN, MASK
 from domain.values import Refused
 
 PREFIX = "TAPELINE_"

@@ -2,14 +2,14 @@
 
 from importlib import import_module
 
-from adapters.cli.shell import main, names
+from adapters.cli.base import main, names
 
 __all__ = ["load", "main"]
 
 # Those that must start quickest come first.
 MODULES = (
-    *("looking", "replaying", "events", "running", "serving", "keeping", "managing", "people", "projects"),
-    *("automation", "answering", "desk", "streaming", "engines", "daemon", "doctor"),
+    *("queries", "replay", "events", "run", "serve", "maintenance", "sessions", "users", "projects"),
+    *("automation", "inbox", "terminals", "follow", "engines", "daemon", "doctor"),
 )
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from adapters.app.audit import wording
-from adapters.cli.screen import as_json
-from adapters.cli.shell import Json, cli, commit, plugs, with_app
-from adapters.cli.terminal import printable
+from adapters.app.queries import formatting
+from adapters.cli.base import Json, cli, commit, dependencies, with_app
+from adapters.cli.escaping import printable
+from adapters.cli.output import as_json
 from domain import routine
 from domain.routine import Kind, Routine
 from domain.task import Closing
@@ -18,8 +18,8 @@ from projections import routines
 from projections import tasks as task_list
 
 if TYPE_CHECKING:
-    from adapters.app.app import App
-    from adapters.app.change import Change
+    from adapters.app.core.app import App
+    from adapters.app.core.change import Change
 
 Words = Annotated[list[str], typer.Argument(metavar="WORDS...", help="As after the chat's command.")]
 Which = Annotated[list[str], typer.Argument(metavar="NAME_OR_ID")]
@@ -33,18 +33,20 @@ for group_name, group in {"cron": cron, "watch": watch, "tasks": tasks}.items():
 
 
 def _line(fields: dict[str, Any], *times: str) -> str:
-    return as_json(fields | {key: fields[key] and wording.iso(fields[key]) for key in times})
+    return as_json(fields | {key: fields[key] and formatting.iso(fields[key]) for key in times})
 
 
 @cron.command("add")
 def add_job(context: typer.Context, words: Words, engine: Engine = None, folder: Folder = None) -> None:
     """Add a job: "SCHEDULE Name: prompt". Its results go to the owner's chat."""
-    from adapters.app.automation import defining
+    from adapters.app.usecases import routine_setup
     from adapters.cli.turn import session_for
 
     def work(change: "Change") -> str:
         like = session_for(change.app, None, engine, folder)
-        return defining.confirmation(change, defining.add_job(change, like, change.app.owner, " ".join(words)))
+        return routine_setup.confirmation(
+            change, routine_setup.add_job(change, like, change.app.owner, " ".join(words))
+        )
 
     print(printable(commit(context, work)))
 
@@ -52,13 +54,13 @@ def add_job(context: typer.Context, words: Words, engine: Engine = None, folder:
 @watch.command("add")
 def add_watch(context: typer.Context, words: Words, engine: Engine = None) -> None:
     """Add a watch: URL MINUTES "Name: what to look for"."""
-    from adapters.app.automation import defining
+    from adapters.app.usecases import routine_setup
     from adapters.cli.turn import session_for
 
     async def work(change: "Change") -> str:
         like = session_for(change.app, None, engine, None)
-        made, warning = await defining.add_watch(change, like, change.app.owner, " ".join(words), typed=True)
-        return f"{defining.confirmation(change, made)}\n{warning}".strip()
+        made, warning = await routine_setup.add_watch(change, like, change.app.owner, " ".join(words), typed=True)
+        return f"{routine_setup.confirmation(change, made)}\n{warning}".strip()
 
     print(printable(commit(context, work)))
 
@@ -66,9 +68,9 @@ def add_watch(context: typer.Context, words: Words, engine: Engine = None) -> No
 def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
     @group.command("list", help="List them.")
     def list_(context: typer.Context, json: Json = False) -> None:
-        from adapters.app.automation.past import summary
+        from adapters.app.queries.routine_history import summary
 
-        for each in routines.listed(plugs(context).store().views.current(), kind):
+        for each in routines.listed(dependencies(context).store().views.current(), kind):
             print(_line(each._asdict(), "due", "outcome_at") if json else printable(summary(each)))
 
     @group.command(now, help=f"{now.title()} one now, and print the outcome.")
@@ -79,11 +81,11 @@ def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
     def history(
         context: typer.Context, which: Which, limit: Annotated[int, typer.Option(min=1)] = 20, json: Json = False
     ) -> None:
-        from adapters.app import zone
-        from adapters.app.automation.past import past
+        from adapters.app.core import zone
+        from adapters.app.queries.routine_history import history_of
 
-        store = plugs(context).store()
-        for each in past(store, routines.find(store.views.current(), kind, " ".join(which)).id, limit):
+        store = dependencies(context).store()
+        for each in history_of(store, routines.find(store.views.current(), kind, " ".join(which)).id, limit):
             shown = each.difference or each.snapshot[:1_000]
             text = f"{zone.shown(each.at)}  #{each.position}  {each.what}  {each.session or ''}\n{shown}".rstrip()
             print(_line(asdict(each), "at") if json else printable(text))
@@ -103,15 +105,15 @@ _share_verbs(watch, "watch", "check")
 
 
 async def _now(app: "App", kind: Kind, typed: str) -> int:
-    from adapters.app.automation import running
-    from adapters.app.automation.past import past
+    from adapters.app.queries.routine_history import history_of
+    from adapters.app.workers import routines as routine_workers
     from adapters.cli.turn import follow
 
     key = routines.find(app.views, kind, typed).id
-    if begun := await running.perform(app, key, at_once=True):
+    if begun := await routine_workers.perform(app, key, at_once=True):
         return await follow(app, *begun)
     if routines.find(app.views, kind, key).outcome == "failed":
-        raise Refused(f"It {past(app.journal.store, key, 1)[0].what}")
+        raise Refused(f"It {history_of(app.journal.store, key, 1)[0].what}")
     print(
         "The page is unchanged." if app.load(Routine, key).judged == app.load(Routine, key).snapshot else "It changed."
     )
@@ -121,14 +123,14 @@ async def _now(app: "App", kind: Kind, typed: str) -> int:
 @tasks.callback(invoke_without_command=True)
 def list_tasks(context: typer.Context, json: Json = False) -> None:
     """List the open tasks, those that wait on a person first."""
-    for each in () if context.invoked_subcommand else task_list.listed(plugs(context).store().views.current()):
+    for each in () if context.invoked_subcommand else task_list.listed(dependencies(context).store().views.current()):
         print(_line(each._asdict()) if json else printable(f"{each.id}  {each.state:7}  {each.title}"))
 
 
 @tasks.command("add")
 def add_task(context: typer.Context, words: Words, engine: Engine = None, folder: Folder = None) -> None:
     """Keep a task, and print its id."""
-    from adapters.app.automation.tasks import add
+    from adapters.app.usecases.tasks import add
     from adapters.cli.turn import session_for
 
     def work(change: "Change") -> str:
@@ -150,7 +152,7 @@ def _task(app: "App", which: list[str]) -> str:
 @tasks.command("start")
 def start_task(context: typer.Context, which: Which) -> None:
     """Run a task here, in a session of its own."""
-    from adapters.app.automation.tasks import start
+    from adapters.app.usecases.tasks import start
     from adapters.cli.turn import follow
 
     async def work(app: "App") -> int:
@@ -162,7 +164,7 @@ def start_task(context: typer.Context, which: Which) -> None:
 def _closer(verb: str, closing: Closing) -> None:
     @tasks.command(verb, help=f"Close a task as {closing}.")
     def close_task(context: typer.Context, which: Which) -> None:
-        from adapters.app.automation.tasks import close
+        from adapters.app.usecases.tasks import close
 
         commit(context, lambda change: close(change, _task(change.app, which), closing))
         print(f"The task is {closing}.")

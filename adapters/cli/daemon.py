@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from adapters.app import service_environment
-from adapters.app.daemon_port import Daemon, Plan, Verb
-from adapters.app.home import home, home_path, service_pid, service_runs
-from adapters.cli.serving import run_service
-from adapters.cli.shell import cli, plugs, with_app
+from adapters.app.ports.daemon import Daemon, Plan, Verb
+from adapters.app.system import service_environment
+from adapters.app.system.home import home, home_path, service_pid, service_runs
+from adapters.cli.base import cli, dependencies, with_app
+from adapters.cli.serve import run_service
 from domain.values import Refused
 
 if TYPE_CHECKING:
-    from adapters.app.app import App
+    from adapters.app.core.app import App
 
 daemon = typer.Typer(no_args_is_help=True, help="Run the service under systemd or launchd.")
 cli.add_typer(daemon, name="daemon")
@@ -38,7 +38,7 @@ def _daemon(context: typer.Context, manager: str | None = None) -> Daemon:
     environment |= {"PATH": service_environment.search_path(), "TAPELINE_HOME": str(state)}
     environment[service_environment.POINTER] = str(state / service_environment.FILE)
     name = "tapeline" if own else f"tapeline-{sha256(os.fsencode(state)).hexdigest()[:8]}"
-    return plugs(context).daemon(
+    return dependencies(context).daemon(
         Plan(name, [os.path.abspath(sys.argv[0]), "daemon", "run"], environment, state), manager
     )
 
@@ -64,13 +64,14 @@ def _obey(system: Daemon, verb: Verb, dry_run: bool, *, must: bool = True) -> No
 
 def _folders(context: typer.Context) -> list[str]:
     """Those of this machine that chats can turn to."""
-    from adapters.app import config_file, sessions
+    from adapters.app import config_file
+    from adapters.app.queries import session_settings
     from domain.place import parts
     from domain.project import PROJECTS, Projects
 
     async def look(app: "App") -> list[str]:
-        named = [each.path for each in app.load(Projects, PROJECTS).known.values() if app.has(each.path)]
-        return [sessions.default_folder(app), *(parts(each)[1] for each in named)]
+        named = [each.path for each in app.load(Projects, PROJECTS).known.values() if app.is_local(each.path)]
+        return [session_settings.default_folder(app), *(parts(each)[1] for each in named)]
 
     if (home_path() / "log.db").exists():
         return with_app(context, look)
@@ -146,7 +147,8 @@ def start(context: typer.Context, dry_run: DryRun = False, manager: Manager = No
 @daemon.command()
 def stop(context: typer.Context, dry_run: DryRun = False, manager: Manager = None) -> None:
     """Stop the service, however it was started, and end its engines."""
-    from adapters.app.fleet import Fleet, dismiss
+    from adapters.app.workers.driver import release_engines
+    from adapters.app.workers.idle_engines import Drivers
     from projections import sessions
 
     system = _daemon(context, manager)
@@ -158,8 +160,8 @@ def stop(context: typer.Context, dry_run: DryRun = False, manager: Manager = Non
         os.kill(pid, SIGINT)
     if not _await(running=False):
         raise Refused(f"The service (process {pid}) has not stopped in {PATIENCE_SECONDS} s. Kill it: nothing is lost.")
-    with_app(context, lambda app: dismiss(app, sessions.launches(app.views), even_busy=True))
-    with_app(context, lambda app: Fleet(app).sweep())
+    with_app(context, lambda app: release_engines(app, sessions.launches(app.views), even_busy=True))
+    with_app(context, lambda app: Drivers(app).sweep())
     print("The service and its engines are stopped.")
 
 

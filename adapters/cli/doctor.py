@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.app.home import home_path, service_pid
-from adapters.cli.screen import as_json
-from adapters.cli.setting_up import telegram
-from adapters.cli.shell import Json, cli, plugs, with_app
-from adapters.cli.terminal import printable
+from adapters.app.system.home import home_path, service_pid
+from adapters.cli.base import Json, cli, dependencies, with_app
+from adapters.cli.escaping import printable
+from adapters.cli.output import as_json
+from adapters.cli.setup import telegram
 from domain.values import Refused
 
 if TYPE_CHECKING:
-    from adapters.app.app import App
-    from adapters.app.checkup import Call, Finding
+    from adapters.app.core.app import App
+    from adapters.app.usecases.doctor import Call, Finding
 
 
 def _checked(context: typer.Context, look: Callable[["App", "Call"], Awaitable[list["Finding"]]]) -> list["Finding"]:
-    from adapters.app import checkup
+    from adapters.app.usecases import doctor as doctor_usecases
 
     try:
-        return with_app(context, lambda app: look(app, plugs(context).telegram))
+        return with_app(context, lambda app: look(app, dependencies(context).telegram))
     except Refused as refusal:
-        return [checkup.unreadable(refusal)]
+        return [doctor_usecases.unreadable(refusal)]
 
 
 def _report(findings: list["Finding"], json: bool) -> None:
@@ -38,17 +38,17 @@ def _report(findings: list["Finding"], json: bool) -> None:
 @cli.command()
 def doctor(context: typer.Context, json: Json = False) -> None:
     """Check everything that Tapeline needs, and give the fix for each fault."""
-    from adapters.app import checkup
+    from adapters.app.usecases import doctor as doctor_usecases
 
-    _report(_checked(context, checkup.everything), json)
+    _report(_checked(context, doctor_usecases.run_checks), json)
 
 
 @telegram.command()
 def status(context: typer.Context, json: Json = False) -> None:
     """Check the token, the users and how updates arrive."""
-    from adapters.app import checkup
+    from adapters.app.usecases import doctor as doctor_usecases
 
-    _report(_checked(context, checkup.telegram), json)
+    _report(_checked(context, doctor_usecases.telegram), json)
 
 
 @cli.command()
@@ -81,4 +81,4 @@ def self_test(context: typer.Context, home: Annotated[Path | None, typer.Option(
     """Load what the service loads and read the config, changing nothing. `/update` runs this in the new version."""
     from adapters.app import config_file
 
-    plugs(context).load_service(config_file.load(home or home_path()))
+    dependencies(context).load_service(config_file.load(home or home_path()))

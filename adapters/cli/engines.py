@@ -5,19 +5,19 @@ import sys
 
 import typer
 
-from adapters.cli.shell import cli, plugs, with_app
+from adapters.cli.base import cli, dependencies, with_app
 
 
 @cli.command("opencode-settings")
 def opencode_settings(context: typer.Context) -> None:
     """Print the variables under which an OpenCode server of your own asks before each tool."""
-    for name, value in plugs(context).opencode_settings().items():
+    for name, value in dependencies(context).opencode_settings().items():
         print(f"export {name}={shlex.quote(value)}")
 
 
 @cli.command("call-tool", hidden=True)
 def call_tool(context: typer.Context) -> None:
     """Carry out the call on standard input, if the policy has allowed it."""
-    from adapters.app.mcp import tools
+    from adapters.app.usecases import agent_tools
 
-    print(with_app(context, lambda app: tools.call(app, sys.stdin.buffer.read())))
+    print(with_app(context, lambda app: agent_tools.call(app, sys.stdin.buffer.read())))

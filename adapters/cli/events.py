@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from adapters.app.audit import queries, wording
-from adapters.app.ports import Bell, Log, Store, Wanted
-from adapters.cli.moments import moment
-from adapters.cli.screen import as_json, paint, show
-from adapters.cli.shell import Json, cli, plugs
+from adapters.app.ports.store import ChangeNotifier, EventFilter, Log, Store
+from adapters.app.queries import causes, formatting
+from adapters.cli.base import Json, cli, dependencies
+from adapters.cli.output import as_json, paint, show
+from adapters.cli.times import moment
 from domain import registry
 from domain.approval import ApprovalDecided, ApprovalRequested
 from domain.engine import ToolCalled, ToolFinished
@@ -27,10 +27,10 @@ CALL_EVENTS = (ToolCalled, ApprovalRequested, ApprovalDecided, ToolFinished)
 
 def _line(log: Log, event: Event, json: bool) -> str:
     if json:
-        return as_json(wording.record(log, event))
-    place = paint(f"{event.position:>7}  {wording.when(event.at)}  {event.session or '-':12}", "dim")
+        return as_json(formatting.record(log, event))
+    place = paint(f"{event.position:>7}  {formatting.when(event.at)}  {event.session or '-':12}", "dim")
     kind = paint(f"{event.TYPE:21}", COLOURS.get(event.TYPE.partition(".")[0], "plain"))
-    return f"{place}  {kind}  {paint(f'{event.actor:15}', 'dim')}  {paint(wording.gist(event))}".rstrip()
+    return f"{place}  {kind}  {paint(f'{event.actor:15}', 'dim')}  {paint(formatting.gist(event))}".rstrip()
 
 
 def kinds_of(patterns: list[str]) -> Iterator[type[Event]]:
@@ -74,9 +74,9 @@ def log(
     json: Json = False,
 ) -> None:
     """Print the events."""
-    store = plugs(context).store()
+    store = dependencies(context).store()
     kinds, by_call = set(kinds_of(types or [])), bool(tool or file)
-    wanted = Wanted(
+    wanted = EventFilter(
         CALL_EVENTS if by_call else kinds,
         None if session is None else sessions.find(store.views.current(), session).id,
         actor.strip().lower() if actor else None,
@@ -93,16 +93,16 @@ def log(
                 yield _line(store.log, event, json)
 
     if follow:
-        _follow(store.log, plugs(context).bell(), lines)
+        _follow(store.log, dependencies(context).notifier(), lines)
     show(lines(0, store.log.head().position))
 
 
-def _follow(log: Log, bell: Bell, lines: Callable[[int, int], Iterable[str]]) -> None:
+def _follow(log: Log, notifier: ChangeNotifier, lines: Callable[[int, int], Iterable[str]]) -> None:
     import asyncio
 
     async def watch() -> None:
         rung, seen = asyncio.Event(), 0
-        bell.listen(rung.set)
+        notifier.listen(rung.set)
         try:
             while True:
                 rung.clear()
@@ -110,7 +110,7 @@ def _follow(log: Log, bell: Bell, lines: Callable[[int, int], Iterable[str]]) ->
                     print(line, flush=True)
                 await rung.wait()
         finally:
-            bell.close()
+            notifier.close()
 
     asyncio.run(watch())
 
@@ -118,5 +118,5 @@ def _follow(log: Log, bell: Bell, lines: Callable[[int, int], Iterable[str]]) ->
 @cli.command()
 def why(context: typer.Context, position: int, json: Json = False) -> None:
     """Walk from an event through its causes, back to the person's message."""
-    events = plugs(context).store().log
-    show(_line(events, event, json) for event in queries.causes(events, max(position, 0)))
+    events = dependencies(context).store().log
+    show(_line(events, event, json) for event in causes.causes(events, max(position, 0)))

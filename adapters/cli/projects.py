@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.screen import as_json
-from adapters.cli.shell import Json, cli, commit, with_app
-from adapters.cli.terminal import printable
+from adapters.cli.base import Json, cli, commit, with_app
+from adapters.cli.escaping import printable
+from adapters.cli.output import as_json
 from domain import project
 from domain.place import parts
 from domain.project import PROJECTS, Project, Projects
 from projections import sessions as listing
 
 if TYPE_CHECKING:
-    from adapters.app.app import App
+    from adapters.app.core.app import App
 
 group = typer.Typer(no_args_is_help=True, help="The folders that have a name.")
 cli.add_typer(group, name="projects")
@@ -57,8 +57,8 @@ def add(
     label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")] = "",
 ) -> None:
     """Name a folder that exists."""
-    from adapters.app.macos import true_path
-    from adapters.app.projects import existing
+    from adapters.app.system.macos import true_path
+    from adapters.app.usecases.projects import existing
 
     real = true_path(path.expanduser())
 
@@ -76,13 +76,13 @@ def import_(
     json: Json = False,
 ) -> None:
     """Suggest the folders of known sessions."""
-    from adapters.app.projects import existing
+    from adapters.app.usecases.projects import existing
 
     async def suggest(app: "App") -> int:
         known = app.load(Projects, PROJECTS).known
         names, paths = set(known), {each.path for each in known.values()}
         folders = dict.fromkeys(each.folder for each in listing.latest(app.views))
-        unnamed = [parts(place)[1] for place in folders if place not in paths and app.has(place)]
+        unnamed = [parts(place)[1] for place in folders if place not in paths and app.is_local(place)]
         unnamed = list(filter(os.path.isdir, unnamed))
         for folder in unnamed:
             new = existing(app, _name_for(folder, names), folder)

@@ -11,22 +11,24 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.app import gate, machines, rewinding, sessions
-from adapters.app.app import App
-from adapters.app.change import Change
-from adapters.app.commands.picker import one_of
-from adapters.app.config import ENGINES
-from adapters.app.desk import relaying
-from adapters.app.hosting import hosted
-from adapters.app.macos import true_path
-from adapters.app.notices.cards import request_text
-from adapters.app.notices.troubles import explained
-from adapters.app.processes import refuse_agents
-from adapters.app.signal import first
-from adapters.cli.terminal import printable
+from adapters.app.chat.keyboards import one_of
+from adapters.app.config.schema import ENGINES
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.queries import checkpoints as checkpoint_queries
+from adapters.app.queries import machines, session_settings
+from adapters.app.queries.formatting import request_text
+from adapters.app.reactions.engine_errors import explained
+from adapters.app.system.macos import true_path
+from adapters.app.system.processes import refuse_agents
+from adapters.app.system.waiting import wait_any
+from adapters.app.usecases import gate, sessions, terminal_forks
+from adapters.app.workers import terminal_turns
+from adapters.app.workers.standalone import drive_session
+from adapters.cli.escaping import printable
 from domain.approval import Approval, Decision
 from domain.chat import Chat
-from domain.engine import ContextLost, EngineTroubled, Heard
+from domain.engine import ContextLost, EngineErrorReported, EngineEvent
 from domain.event import stream_of
 from domain.session import Session, approvals, turns
 from domain.turn import Prompt, TurnDropped, TurnFinished, TurnJoined
@@ -47,7 +49,7 @@ def tell(text: str, end: str = "\n") -> None:
 async def run_turn(app: App, text: str, prefix: str | None, engine: str | None, folder: Path | None) -> int:
     """Gives the exit status."""
     like = session_for(app, prefix, engine, folder)
-    if app.has(like.place):
+    if app.is_local(like.place):
         await app.engines.version(like.engine)
     elif machines.asleep(app, like.place):
         tell(f"{machines.of(app, like.place).name} is asleep or offline. This runs when it is back.")
@@ -60,14 +62,14 @@ async def run_turn(app: App, text: str, prefix: str | None, engine: str | None, 
     if not prefix and sys.stderr.isatty():
         tell(f"Session {key}: {like.engine} in {like.place}")
     status = await follow(app, key, turn, seen)
-    if fork := relaying.fork_for(app, key, turn):
-        tell(relaying.FORKED.format(fork.session))
+    if fork := terminal_forks.fork_for(app, key, turn):
+        tell(terminal_turns.FORKED.format(fork.session))
         return await follow(app, fork.session or "", fork.turn)
     return status
 
 
 async def follow(app: App, session: str, turn: str, seen: int = 0) -> int:
-    async with hosted(app, session):
+    async with drive_session(app, session):
         return await Follower(app, session, turn).follow(seen)
 
 
@@ -78,7 +80,7 @@ def session_for(app: App, prefix: str | None, engine: str | None, folder: Path |
     if path and not os.path.isdir(path):
         raise Refused(f"{path} is not a folder. Create it, or name another with --folder.")
     if prefix is None:
-        like = sessions.upcoming(app, Chat("", engine=engine))
+        like = session_settings.upcoming(app, Chat("", engine=engine))
         return replace(like, folder=path or like.folder)
     session = app.load(Session, listing.find(app.views, prefix).id)
     if (engine or session.engine, app.place(path) if path else session.place) != (session.engine, session.place):
@@ -98,13 +100,13 @@ class Follower:
             asyncio.get_running_loop().add_signal_handler(number, self._interrupt)
         shown, stopping = None, False
         while True:
-            news = self._app.news
+            changed = self._app.changed
             session = self._app.load(Session, self._key)
             for event in list(self._app.journal.log.stream(stream_of(Session, self._key), seen)):
                 seen = event.version
-                mine = isinstance(event, Heard) and event.turn == self._turn
+                mine = isinstance(event, EngineEvent) and event.turn == self._turn
                 if mine and (status := self._told(session, event)) is not None:
-                    await rewinding.settled(self._app, self._key)
+                    await checkpoint_queries.wait_for_checkpoints(self._app, self._key)
                     return status
             asked = next((each for each in session.approvals if each.turn == self._turn), None)
             if shown and (not asked or asked.id != shown[0]):
@@ -121,7 +123,7 @@ class Follower:
                 await self._commit(lambda change: self._settle(change, asked, line))  # noqa: B023
             else:
                 typed = [self._typed] if asked and self._typed else []
-                await first(news, *typed, *([] if stopping else [self._interrupted]))
+                await wait_any(changed, *typed, *([] if stopping else [self._interrupted]))
 
     def _interrupt(self) -> None:
         if self._interrupted.done():
@@ -141,7 +143,7 @@ class Follower:
 
     def _told(self, session: Session, event: object) -> int | None:
         match event:
-            case EngineTroubled():
+            case EngineErrorReported():
                 tell(explained(self._app, session.engine, event.trouble, event.text))
             case ContextLost():
                 tell(f"{session.engine} has lost its record of this session, so it is told the one in the log.")

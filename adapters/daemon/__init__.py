@@ -2,7 +2,7 @@
 
 import sys
 
-from adapters.app.daemon_port import Daemon, Plan
+from adapters.app.ports.daemon import Daemon, Plan
 
 
 def manager(plan: Plan, name: str | None = None) -> Daemon:

@@ -4,8 +4,8 @@ import os
 import plistlib
 from pathlib import Path
 
-from adapters.app import macos
-from adapters.app.daemon_port import Plan, Verb
+from adapters.app.ports.daemon import Plan, Verb
+from adapters.app.system import macos
 
 LOADED = (5, 17, 37)  # what `bootstrap` answers for a job that is loaded, by the release of macOS
 NO_DOMAIN = (112, 125)

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from adapters.app.daemon_port import Plan, Verb
+from adapters.app.ports.daemon import Plan, Verb
 
 UNIT = """[Unit]
 Description=Tapeline

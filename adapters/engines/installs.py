@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from contextlib import suppress
 
-from adapters.engines.wire import Wire
+from adapters.engines.protocol import EngineProtocol
 
 # By a part of the program's real path. The first that fits holds: Homebrew's Node keeps npm's packages in its prefix.
 UPDATES = {
@@ -23,23 +23,24 @@ UPDATES = {
 }
 
 
-def how_to_update(wire: type[Wire], program: str) -> str:
+def how_to_update(protocol: type[EngineProtocol], program: str) -> str:
     path = os.path.realpath(program)
     for part, command in UPDATES.items():
         if found := re.search(part, path):
-            return f"Run `{command.format(*found.groups(), package=wire.PACKAGE)}`."
+            return f"Run `{command.format(*found.groups(), package=protocol.PACKAGE)}`."
     return f"Update {path} in the way that you installed it."
 
 
-def lacking_node(engine: str, wire: type[Wire], program: str) -> str:
+def lacking_node(engine: str, protocol: type[EngineProtocol], program: str) -> str:
     """Says so if the program is a script whose Node is missing or too old. Otherwise empty."""
-    if not wire.NODE or not os.path.realpath(program).endswith("js"):
+    if not protocol.NODE or not os.path.realpath(program).endswith("js"):
         return ""
     found = "there is none on PATH"
     with suppress(OSError, ValueError, subprocess.SubprocessError):
         node = shutil.which("node") or "node"
         version = subprocess.run([node, "--version"], capture_output=True, text=True, timeout=30).stdout.strip("v\n")
-        if tuple(map(int, version.split(".")[:2])) >= wire.NODE:
+        if tuple(map(int, version.split(".")[:2])) >= protocol.NODE:
             return ""
         found = f"{node} is {version}"
-    return f"{engine} needs Node {'.'.join(map(str, wire.NODE))} or later, and {found}. Put a newer Node first on PATH."
+    needed = ".".join(map(str, protocol.NODE))
+    return f"{engine} needs Node {needed} or later, and {found}. Put a newer Node first on PATH."

@@ -11,14 +11,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from adapters.app import processes
-from adapters.app.engine_port import Ask, Interrupt, Order, Report, Rest
-from adapters.app.logs import logger
-from adapters.app.signal import Signal
+from adapters.app.ports.engines import EngineOutput, EngineRequest, Interrupt, ReleaseSession, SendPrompt
+from adapters.app.system import processes
+from adapters.app.system.logs import logger
+from adapters.app.system.waiting import Signal
 from adapters.engines import terminals
-from adapters.engines.wire import SERVERS, Json, Wire
+from adapters.engines.protocol import SERVERS, EngineProtocol, Json
 from domain.approval import Verdict
-from domain.engine import EngineEnded, EngineTroubled, Heard
+from domain.engine import EngineEnded, EngineErrorReported, EngineEvent
 
 LONGEST_LINE = 128 << 20
 CHUNK = 1 << 20
@@ -48,10 +48,12 @@ def is_gone(folder: Path) -> bool:
     return held is not None
 
 
-def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
-    (folder / "spec.json").write_text(wire.spec.model_dump_json(exclude={"servers"}))
-    servers = [each.model_dump() for each in wire.spec.servers]
-    for name, content in ({SERVERS: servers} | wire.files()).items():
+def spawn(
+    folder: Path, protocol: EngineProtocol, command: list[str], environment: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    (folder / "spec.json").write_text(protocol.spec.model_dump_json(exclude={"servers"}))
+    servers = [each.model_dump() for each in protocol.spec.servers]
+    for name, content in ({SERVERS: servers} | protocol.files()).items():
         (folder / name).touch(0o600)  # they hold credentials, which thus stay off command lines
         (folder / name).write_text(json.dumps(content))
     with ExitStack() as files:
@@ -63,10 +65,17 @@ def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str
             files.callback(os.close, fifos[-1])
         running = files.enter_context((folder / RUNNING).open("wb"))
         fcntl.flock(running, fcntl.LOCK_EX)
-        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), str(folder), *map(str, fifos)]
+        spooler = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(Path(__file__).with_name("spooler.py")),
+            str(folder),
+            *map(str, fifos),
+        ]
         child = subprocess.Popen(
-            [*keeper, *command],
-            cwd=wire.spec.folder,
+            [*spooler, *command],
+            cwd=protocol.spec.folder,
             env={**environment, processes.MARK: folder.name},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -78,25 +87,30 @@ def spawn(folder: Path, wire: Wire, command: list[str], environment: Mapping[str
     return child
 
 
-def _key(order: Order) -> str:
-    match order:
-        case Ask() | Interrupt():
-            return f"{type(order).__name__}:{order.turn}"
-        case Rest():
-            return f"Rest:{order.since}"
+def _key(outgoing: EngineRequest) -> str:
+    """Names a line of input. A launch outlives an update, so these spellings never change."""
+    match outgoing:
+        case SendPrompt():
+            return f"Ask:{outgoing.turn}"
+        case Interrupt():
+            return f"Interrupt:{outgoing.turn}"
+        case ReleaseSession():
+            return f"Rest:{outgoing.since}"
         case Verdict():
-            return f"Verdict:{order.request}"
-    return type(order).__name__
+            return f"Verdict:{outgoing.request}"
+    return "Survey"
 
 
 class DetachedLaunch:
-    def __init__(self, folder: Path, held: int, wire: Wire, child: subprocess.Popen[bytes] | None = None) -> None:
-        self.id, self.spec = folder.name, wire.spec
-        self._folder, self._wire, self._child = folder, wire, child
-        self._news, self._gone = Signal(), False
+    def __init__(
+        self, folder: Path, held: int, protocol: EngineProtocol, child: subprocess.Popen[bytes] | None = None
+    ) -> None:
+        self.id, self.spec = folder.name, protocol.spec
+        self._folder, self._protocol, self._child = folder, protocol, child
+        self._changed, self._gone = Signal(), False
         self._line, self._offset = bytearray(), 0
         self._overlong = False
-        self._unread: list[Report] | None = [] if child else None  # until somebody reads
+        self._unread: list[EngineOutput] | None = [] if child else None  # until somebody reads
         with ExitStack() as files:
             files.callback(os.close, held)
             self._input = files.enter_context((folder / "in").open("r+b", buffering=0))
@@ -141,7 +155,7 @@ class DetachedLaunch:
             if not rung:
                 self._gone = True
                 asyncio.get_running_loop().remove_reader(self._heard)
-            self._news.fire()
+            self._changed.fire()
 
     @property
     def alive(self) -> bool:
@@ -149,28 +163,28 @@ class DetachedLaunch:
         return not self._gone
 
     @property
-    def news(self) -> asyncio.Future[None]:
-        return self._news.next
+    def changed(self) -> asyncio.Future[None]:
+        return self._changed.next
 
     def asked(self, turn: str) -> bool:
-        return _key(Ask(turn, "")) in self._sent
+        return _key(SendPrompt(turn, "")) in self._sent
 
     def outdated(self, native: str | None) -> bool:
-        if not native or not self._wire.READS_ONCE:
+        if not native or not self._protocol.READS_ONCE:
             return False
         last_heard = os.fstat(self._spool.fileno()).st_mtime
-        return terminals.grown(self.spec.engine, self._wire.config, native, self.spec.folder, last_heard)
+        return terminals.grown(self.spec.engine, self._protocol.config, native, self.spec.folder, last_heard)
 
-    def send(self, order: Order) -> None:
-        if (key := _key(order)) not in self._sent and (line := self._wire.say(order)) is not None:
+    def send(self, outgoing: EngineRequest) -> None:
+        if (key := _key(outgoing)) not in self._sent and (line := self._protocol.encode(outgoing)) is not None:
             self._write(key, line)
         self._send_own()
 
     def _send_own(self) -> None:
-        for key, line in list(self._wire.own.items()):
+        for key, line in list(self._protocol.own.items()):
             if key not in self._sent:
                 self._write(key, line)
-            del self._wire.own[key]
+            del self._protocol.own[key]
 
     def _write(self, key: str, line: Json) -> None:
         data = memoryview(json.dumps({"tapeline": key, **line}).encode() + b"\n")
@@ -179,7 +193,7 @@ class DetachedLaunch:
         self._sent.add(key)
         self._wake.write(b"!")
 
-    def read(self) -> list[Report]:
+    def read(self) -> list[EngineOutput]:
         alive = self.alive  # asked first, so that a dead engine's last words are read before its end is reported
         chunk = self._spool.read(CHUNK)
         if not alive and b"\0" in chunk:  # a power cut left a hole, and what follows it would be misread
@@ -190,7 +204,7 @@ class DetachedLaunch:
         reports += [report for end in ends for report in self._complete(end)]
         self._extend(rest)
         if len(chunk) == CHUNK:
-            self._news.fire()
+            self._changed.fire()
         elif not alive:
             reports.append(EngineEnded(reason=self._last_words(), offset=self._offset + 1))
         self._send_own()
@@ -202,22 +216,24 @@ class DetachedLaunch:
         if len(self._line) > LONGEST_LINE:
             self._line, self._overlong = bytearray(), True
 
-    def _complete(self, end: bytes) -> Iterator[Report]:
+    def _complete(self, end: bytes) -> Iterator[EngineOutput]:
         self._extend(end + b"\n")
         line, overlong, self._line, self._overlong = self._line, self._overlong, bytearray(), False
         for report in self._translated(line, overlong):
-            yield report.but(offset=self._offset) if isinstance(report, Heard) else report
+            yield report.replace(offset=self._offset) if isinstance(report, EngineEvent) else report
 
-    def _translated(self, line: bytearray, overlong: bool) -> Iterator[Report]:
+    def _translated(self, line: bytearray, overlong: bool) -> Iterator[EngineOutput]:
         if overlong:
-            yield EngineTroubled(trouble="other", text=f"An output of over {LONGEST_LINE >> 20} MiB was not recorded.")
+            yield EngineErrorReported(
+                trouble="other", text=f"An output of over {LONGEST_LINE >> 20} MiB was not recorded."
+            )
         elif line.startswith(b"{"):  # a wrapper script may print a banner
             try:
                 # Not orjson: engines cut text inside surrogate pairs, which it refuses.
-                yield from self._wire.hear(json.loads(line.decode(errors="replace")))
+                yield from self._protocol.parse(json.loads(line.decode(errors="replace")))
             except Exception as error:
                 logger().exception("A line of the engine's was not understood.", launch=self.id)
-                yield EngineTroubled(trouble="other", text=f"A line of its output was not understood: {error!r}")
+                yield EngineErrorReported(trouble="other", text=f"A line of its output was not understood: {error!r}")
 
     def _last_words(self) -> str:
         with suppress(OSError), (self._folder / "err").open("rb") as errors:

@@ -4,21 +4,23 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from adapters.app.audit.importing import Piece
-from adapters.engines import shapes
-from adapters.engines.wire import Json
+from adapters.app.ports.transcripts import TranscriptRow
+from adapters.engines import translation
+from adapters.engines.protocol import Json
 from domain.action import Action
-from domain.engine import Heard, ToolCalled
+from domain.engine import EngineEvent, ToolCalled
 from domain.turn import Outcome, Prompt, TurnFinished, TurnQueued
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
-def piece(place: int, memo: str, written: float, events: Iterable[Heard]) -> Piece:
+def piece(place: int, memo: str, written: float, events: Iterable[EngineEvent]) -> TranscriptRow:
     """A time that cannot be is not stored: the views could not give it a day, and a driver would wait for it."""
     now = time.time()
     at = written if 0 < written <= now else now
-    return Piece(place, memo, at, written, [each if 0 <= each.at <= now else each.but(at=at) for each in events])
+    return TranscriptRow(
+        place, memo, at, written, [each if 0 <= each.at <= now else each.replace(at=at) for each in events]
+    )
 
 
 def end(outcome: Outcome = "completed", error: str = "") -> TurnFinished:
@@ -30,12 +32,12 @@ def prompt(text: str) -> TurnQueued:
 
 
 def text_in(content: str | list[Json] | None) -> str:
-    return content if isinstance(content, str) else shapes.text_of(content or [])
+    return content if isinstance(content, str) else translation.text_of(content or [])
 
 
-def written(blocks: list[Json], action_of: Callable[[str, Json], Action]) -> Iterator[Heard]:
+def written(blocks: list[Json], action_of: Callable[[str, Json], Action]) -> Iterator[EngineEvent]:
     for block in blocks:
-        if words := shapes.words_in(block):
+        if words := translation.words_in(block):
             yield words
         match block:
             case {"type": "tool_use", "id": call, "name": tool, "input": given} | {
@@ -44,7 +46,7 @@ def written(blocks: list[Json], action_of: Callable[[str, Json], Action]) -> Ite
                 "name": tool,
                 "arguments": given,
             }:
-                yield ToolCalled(call=call, action=action_of(tool, given), input=shapes.compact(given))
+                yield ToolCalled(call=call, action=action_of(tool, given), input=translation.compact(given))
 
 
 class Opening(NamedTuple):
@@ -65,5 +67,5 @@ class Reader:
         """If the row says which session of this engine the file holds."""
         raise NotImplementedError
 
-    def hear(self, row: Json) -> Iterator[Heard]:
+    def parse(self, row: Json) -> Iterator[EngineEvent]:
         raise NotImplementedError

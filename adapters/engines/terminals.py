@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import psutil
 
-from adapters.app import processes
-from adapters.app.config import Config
-from adapters.engines.wire import wire_of
+from adapters.app.config.schema import Config
+from adapters.app.system import processes
+from adapters.engines.protocol import protocol_of
 
 STAMP = re.compile(rb'"timestamp":"(\d{4}-[\d-]+T[\d:.]+Z)"')
 TAIL = 1 << 16
@@ -47,19 +47,19 @@ class Program(NamedTuple):
         return False
 
     def shares_home(self, engine: str, config: Config) -> bool:
-        return self.path(*wire_of(engine).RECORDS[:2]) == home(engine, config).resolve()
+        return self.path(*protocol_of(engine).RECORDS[:2]) == home(engine, config).resolve()
 
 
 def home(engine: str, config: Config) -> Path:
-    variable, usual, *_ = wire_of(engine).RECORDS
+    variable, usual, *_ = protocol_of(engine).RECORDS
     return Path(config.of(engine).env.get(variable) or os.environ.get(variable) or usual).expanduser()
 
 
 def records(engine: str, config: Config, native: str = "", folder: str = "") -> list[Path]:
     """The files that may hold that session, which works in that folder, or any."""
-    wire, name = wire_of(engine), native or "?*"
-    moved = (file for each in wire.other_folders(config, folder) for file in each.glob(f"*{name}.jsonl"))
-    return list(dict.fromkeys((*home(engine, config).glob(wire.RECORDS.files.format(name)), *moved)))
+    protocol, name = protocol_of(engine), native or "?*"
+    moved = (file for each in protocol.other_folders(config, folder) for file in each.glob(f"*{name}.jsonl"))
+    return list(dict.fromkeys((*home(engine, config).glob(protocol.RECORDS.files.format(name)), *moved)))
 
 
 def record_of(engine: str, config: Config, native: str, folder: str) -> list[Path]:

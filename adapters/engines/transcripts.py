@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from adapters.app.audit.importing import Complain, Piece, Transcript
-from adapters.app.config import ENGINES, Config
+from adapters.app.config.schema import ENGINES, Config
+from adapters.app.ports.transcripts import Transcript, TranscriptRow, Warn
 from adapters.engines import terminals
 from adapters.engines.launch import CHUNK, LONGEST_LINE
 from adapters.engines.opencode import record as database
@@ -27,7 +27,7 @@ READERS: dict[str, type[Reader]] = {
 OPENING = 200  # lines within which a record says what it is
 
 
-def find(path: Path | None, config: Config, complain: Complain) -> list[Transcript]:
+def find(path: Path | None, config: Config, complain: Warn) -> list[Transcript]:
     if path is None:
         files = [file for engine in ENGINES for file in terminals.records(engine, config)]
     elif path.exists():
@@ -39,7 +39,7 @@ def find(path: Path | None, config: Config, complain: Complain) -> list[Transcri
     return found
 
 
-def read(files: list[Path], complain: Complain, only: str = "") -> list[Transcript]:
+def read(files: list[Path], complain: Warn, only: str = "") -> list[Transcript]:
     """Every session in them, or `only` the one with that id."""
     found: list[Transcript] = []
     for file in sorted(files):
@@ -50,7 +50,7 @@ def read(files: list[Path], complain: Complain, only: str = "") -> list[Transcri
     return [each for each in found if only in ("", each.native)]
 
 
-def _identified(file: Path, complain: Complain) -> list[Transcript]:
+def _identified(file: Path, complain: Warn) -> list[Transcript]:
     with file.open("rb") as rows:
         for line, _ in islice(_lines(rows), OPENING):
             with suppress(*DAMAGE):
@@ -62,7 +62,7 @@ def _identified(file: Path, complain: Complain) -> list[Transcript]:
     return []
 
 
-def _read(file: Path, engine: str, complain: Complain, place: int, memo: str) -> Iterator[Piece]:
+def _read(file: Path, engine: str, complain: Warn, place: int, memo: str) -> Iterator[TranscriptRow]:
     reader, at = READERS[engine](memo), file.stat().st_mtime
     with file.open("rb") as rows:
         rows.seek(place)
@@ -70,7 +70,7 @@ def _read(file: Path, engine: str, complain: Complain, place: int, memo: str) ->
             try:
                 row = json.loads(line) if line.strip() else {}
                 at = datetime.fromisoformat(row["timestamp"]).timestamp() if "timestamp" in row else at
-                events = list(reader.hear(row))
+                events = list(reader.parse(row))
             except DAMAGE as error:
                 if not line.endswith(b"\n"):
                     return  # it is still being written

@@ -13,8 +13,8 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path, PurePath
 
-from adapters.app.git_port import LARGEST_PATCH, Form, PatchTooLarge
-from adapters.app.macos import Speller
+from adapters.app.ports.git import LARGEST_PATCH, Form, PatchTooLarge
+from adapters.app.system.macos import Speller
 from adapters.git.copying import copy_without_secrets
 from adapters.git.store import GitFailed, Store, listing, names
 from domain.values import Refused

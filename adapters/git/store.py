@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.app.home import write_durably
+from adapters.app.system.home import write_durably
 from adapters.git.ignoring import inherited_rules
 from domain.values import Refused
 

@@ -12,12 +12,14 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Resource, ToolAnnotations
 from pydantic import Field
 
-from adapters.app import attending, checkup, config_file, logs
-from adapters.app.app import App
-from adapters.app.attending import Json
-from adapters.app.audit import wording
-from adapters.app.config import Config
-from adapters.app.home import home
+from adapters.app import config_file
+from adapters.app.config.schema import Config
+from adapters.app.core.app import App
+from adapters.app.queries import formatting
+from adapters.app.system import logs
+from adapters.app.system.home import home
+from adapters.app.usecases import doctor, inbox
+from adapters.app.usecases.inbox import Json
 from domain.values import Refused
 from projections import desk, sessions
 
@@ -31,7 +33,7 @@ INSTRUCTIONS = (
 
 
 class Operator(MCPServer[None]):
-    def __init__(self, open_app: Callable[[Config], App], telegram: checkup.Call) -> None:
+    def __init__(self, open_app: Callable[[Config], App], telegram: doctor.Call) -> None:
         super().__init__("tapeline", instructions=INSTRUCTIONS, log_level="WARNING")
         self._open_app, self._telegram = open_app, telegram
         for tool in (self.doctor, self.threads, self.inbox, self.waiting, self.show):
@@ -62,40 +64,40 @@ class Operator(MCPServer[None]):
     async def doctor(self) -> list[Json]:
         """Check Tapeline's config, bot, engines and log. Each fault comes with its fix."""
         try:
-            findings = await self._run(lambda app: checkup.everything(app, self._telegram))
+            findings = await self._run(lambda app: doctor.run_checks(app, self._telegram))
         except ToolError as error:
-            findings = [checkup.unreadable(error)]
+            findings = [doctor.unreadable(error)]
         return [each._asdict() for each in findings]
 
     async def threads(self, limit: Limit = 20) -> list[Json]:
         """List the sessions, the latest first."""
 
         async def look(app: App) -> list[Json]:
-            return [wording.listed(each) for each in sessions.shelved(app.views, "active", None, limit)]
+            return [formatting.listed(each) for each in sessions.with_status(app.views, "active", None, limit)]
 
         return await self._run(look)
 
     async def inbox(self, limit: Limit = 20) -> list[Json]:
         """List the sessions that ask something, then those that have answered in a terminal."""
-        return await self._run(lambda app: attending.needing(app, desk.inbox, limit))
+        return await self._run(lambda app: inbox.list_sessions(app, desk.inbox, limit))
 
     async def waiting(self, limit: Limit = 20) -> list[Json]:
         """List the sessions that wait for an approval or an answer, with their requests."""
-        return await self._run(lambda app: attending.needing(app, desk.waiting, limit))
+        return await self._run(lambda app: inbox.list_sessions(app, desk.waiting, limit))
 
     async def show(self, id: str, limit: Limit = 5) -> Json:
         """Show a session's latest turns and open requests. The start of its id is enough."""
-        return await self._run(lambda app: attending.show(app, id, limit))
+        return await self._run(lambda app: inbox.show(app, id, limit))
 
     async def reply(self, id: str, message: str) -> Json:
         """Answer a session's question, or else give it its next prompt. It does not wait: `show` has the answer."""
-        return await self._run(lambda app: attending.reply(app, id, message))
+        return await self._run(lambda app: inbox.reply(app, id, message))
 
     async def approve(
         self, id: str, decision: Literal["approve", "reject"], request: str = "", reason: str = ""
     ) -> Json:
         """Allow once, or reject, what a session asks. Name the `request` that you saw, so that no other is meant."""
-        return await self._run(lambda app: attending.approve(app, id, decision, request, reason))
+        return await self._run(lambda app: inbox.approve(app, id, decision, request, reason))
 
     async def _session(self, id: str) -> str:
         """A session's latest turns and open requests."""

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 from w3lib.encoding import html_to_unicode
 
-from adapters.app.ports import Page
-from adapters.app.scripts import run_script
+from adapters.app.ports.pages import Page
+from adapters.app.system.subprocesses import run_script
 from adapters.pages import text
 from domain.values import Refused
 

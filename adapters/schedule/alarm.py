@@ -3,8 +3,8 @@
 import time
 from datetime import UTC, datetime
 
-from adapters.app.app import App
-from adapters.app.signal import first
+from adapters.app.core.app import App
+from adapters.app.system.waiting import wait_any
 from projections import routines
 
 HEARTBEAT_SECONDS = 20  # timers stand still while a laptop sleeps, and know nothing of a clock that is set
@@ -12,10 +12,10 @@ HEARTBEAT_SECONDS = 20  # timers stand still while a laptop sleeps, and know not
 
 async def keep_time(app: App) -> None:
     while True:
-        news = app.news
+        changed = app.changed
         if routines.soonest(app.views, 0):
             break
-        await first(news)
+        await wait_any(changed)
     from apscheduler.schedulers.asyncio import AsyncIOScheduler  # only now, since it is slow to load
 
     async def wake() -> None:
@@ -34,6 +34,6 @@ async def keep_time(app: App) -> None:
                 if armed := due:
                     at = datetime.fromtimestamp(armed + 0.001, UTC)
                     scheduler.add_job(wake, "date", run_date=at, id="due", replace_existing=True)
-            await first(app.news, seconds=HEARTBEAT_SECONDS)
+            await wait_any(app.changed, seconds=HEARTBEAT_SECONDS)
     finally:
         scheduler.shutdown(wait=False)

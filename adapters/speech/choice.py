@@ -6,9 +6,9 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from adapters.app.config import Config, SpeechConfig
-from adapters.app.installation import how_to_add
-from adapters.app.scripts import run_script
+from adapters.app.config.schema import Config, SpeechConfig
+from adapters.app.system.installation import how_to_add
+from adapters.app.system.subprocesses import run_script
 from adapters.speech import services
 from adapters.speech.services import Failed
 from domain.message import File

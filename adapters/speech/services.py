@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from adapters.app.config import SpeechConfig
+from adapters.app.config.schema import SpeechConfig
 from domain.message import File
 
 if TYPE_CHECKING:

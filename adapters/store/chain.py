@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from adapters.app.ports import Head, Verification
+from adapters.app.ports.store import Head, Verification
 from adapters.store.codec import Row
 
 GENESIS = Head(0, bytes(32))

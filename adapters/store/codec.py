@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from adapters.app.secrets import Secrets, mended
+from adapters.app.system.masking import Secrets, mended
 from adapters.store import bodies
 from domain import registry
 from domain.event import BODY, Event
-from domain.keeping import BodiesErased
+from domain.maintenance import BodiesErased
 from domain.values import Refused
 
 FILLED_BY_LOG = {"stream", "version", "position", "erased"}

@@ -9,7 +9,7 @@ from adapters.store.sqlite import SQLiteLog
 from domain.values import Refused
 
 if TYPE_CHECKING:
-    from adapters.app.config import StoreConfig
+    from adapters.app.config.schema import StoreConfig
     from adapters.store.postgres.database import Database
     from adapters.store.postgres.log import PostgresLog
 
@@ -34,7 +34,7 @@ def database(url: str) -> "Database":
     try:
         from adapters.store.postgres.database import Database
     except ImportError as error:
-        from adapters.app.installation import how_to_add
+        from adapters.app.system.installation import how_to_add
 
         raise Refused(f"PostgreSQL needs the `postgres` extra ({error}). Run `{how_to_add('postgres')}`.") from None
     return Database(url)

@@ -7,7 +7,7 @@ from typing import Any
 from eventsourcing.persistence import IntegrityError, OperationalError, StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
-from adapters.app.ports import Conflict, Unwritable
+from adapters.app.ports.store import Conflict, Unwritable
 from adapters.store import chain
 from adapters.store.codec import Row
 from adapters.store.layout import HEAD, LOCK_SECONDS, TABLES

@@ -8,9 +8,9 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adapters.app.ports import END, Head, Unwritable, Verification, Wanted
-from adapters.app.secrets import Secrets
-from adapters.store import bodies, chain, codec, witness
+from adapters.app.ports.store import END, EventFilter, Head, Unwritable, Verification
+from adapters.app.system.masking import Secrets
+from adapters.store import bodies, chain, codec, head_file
 from adapters.store.layout import ERASURES, FORMAT, HEAD, LOCK_SECONDS, check_format
 from domain.event import Event
 from domain.transcript import IMPORTER
@@ -47,9 +47,9 @@ class SQLiteLog:
     def __init__(self, path: Path, *, create: bool = True, witnessed: bool = False) -> None:
         """A log that is `witnessed` refuses to open once it has fewer events than it had."""
         self.path, self._witnessed = path, witnessed
-        had = witness.noted(path) if witnessed else 0
+        had = head_file.noted(path) if witnessed else 0
         if not (path.exists() and path.stat().st_size):  # SQLite would delete its write-ahead log
-            witness.check(path, had, 0)
+            head_file.check(path, had, 0)
         if create and not path.exists():
             path.touch(0o600)  # SQLite gives its side files the same mode
         if self._format() < FORMAT:
@@ -60,11 +60,11 @@ class SQLiteLog:
         self._db = self._connect()
         if witnessed:
             try:
-                witness.check(path, had, has := self.head().position)
+                head_file.check(path, had, has := self.head().position)
             except sqlite3.DatabaseError as error:
                 raise Refused(f"{path} is damaged: {error}. Keep the file, and restore a backup.") from None
             if has > had:
-                witness.note(path, has)
+                head_file.note(path, has)
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
@@ -87,7 +87,7 @@ class SQLiteLog:
     def append(self, events: Sequence[Event], secrets: Secrets) -> None:
         position = self._recorder.record([codec.encode(event, secrets) for event in events], codec.erased_by(events))
         if self._witnessed and position:
-            witness.note(self.path, position)
+            head_file.note(self.path, position)
 
     def stream(
         self, name: str, after: int = 0, upto: int = END, kinds: Collection[type[Event]] = ()
@@ -102,7 +102,7 @@ class SQLiteLog:
     def read(self, after: int, upto: int, kinds: Collection[type[Event]] = ()) -> Iterator[Event]:
         return self._select(f"e.rowid > ? AND e.rowid <= ? AND {_among(kinds)} ORDER BY e.rowid", after, upto)
 
-    def select(self, wanted: Wanted, after: int, upto: int) -> Iterator[Event]:
+    def select(self, wanted: EventFilter, after: int, upto: int) -> Iterator[Event]:
         tests = {
             "session": f"instr(state, CAST('session\":\"' || :session AS BLOB)) AND {FIELD('session')} = :session",
             "actor": f"instr(':' || {FIELD('actor')} || ':', ':' || :actor || ':')",

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import domain
 import projections
-from adapters.app import zone
-from adapters.app.logs import logger
-from adapters.app.ports import Log
+from adapters.app.core import zone
+from adapters.app.ports.store import Log
+from adapters.app.system.logs import logger
 from adapters.store.healing import HealingConnection, is_damage
 from domain.event import Event
 from domain.values import Refused

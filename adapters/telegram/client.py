@@ -9,7 +9,7 @@ from typing import Any, ClassVar, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-import adapters.telegram.deferred  # noqa: F401
+import adapters.telegram.lazy_aiogram  # noqa: F401
 
 # isort: split
 import aiohttp
@@ -21,9 +21,9 @@ from aiogram.methods import TelegramMethod
 from aiogram.methods.base import Response, TelegramType
 from aiogram.types import BufferedInputFile
 
-from adapters.app.config import Config, TelegramConfig
-from adapters.app.config_forms import proxy_address
-from adapters.app.logs import debug, logger
+from adapters.app.config.fields import proxy_address
+from adapters.app.config.schema import Config, TelegramConfig
+from adapters.app.system.logs import debug, logger
 from adapters.telegram.errors import Blocked, Doubtful, Flooded, Moved, Rejected, TelegramError, Unreachable
 from domain.message import File
 from domain.values import Refused

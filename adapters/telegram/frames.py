@@ -2,9 +2,9 @@
 
 import os
 
-from adapters.app.audit.wording import TODO_MARKS, duration
-from adapters.app.live import Live
-from adapters.app.secrets import Secrets
+from adapters.app.core.live_turns import LiveTurn
+from adapters.app.queries.formatting import TODO_MARKS, duration
+from adapters.app.system.masking import Secrets
 from domain.chat import Verbosity
 from domain.message import Block, markdown
 from domain.text import headline
@@ -14,7 +14,7 @@ STEPS = {"quiet": (0, 0), "normal": (4, 60), "full": (8, 110)}  # how many, and 
 MARKS = {"running": "⏳", "done": "✓", "failed": "✗"}
 
 
-def work(live: Live, folder: str, verbosity: Verbosity, secrets: Secrets) -> list[Block]:
+def work(live: LiveTurn, folder: str, verbosity: Verbosity, secrets: Secrets) -> list[Block]:
     text = secrets.mask_unfinished(live.text)
     if len(text) > SHOWN_TEXT:
         cut, text = text[:-SHOWN_TEXT], text[-SHOWN_TEXT:]

@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from adapters.app.app import App
-from adapters.app.commands import listed
-from adapters.app.workers import for_each, persist
+from adapters.app.chat.registry import listed
+from adapters.app.core.app import App
+from adapters.app.core.supervision import for_each, restart_on_failure
 from adapters.telegram.client import Client
 from adapters.telegram.errors import TelegramError
 from adapters.telegram.inbox import Inbox
@@ -28,15 +28,15 @@ async def run(app: App) -> None:
             tasks.create_task(for_each(app, outbox.chats, deliver))
             tasks.create_task(for_each(app, outbox.chats_with_previews, partial(deliver, preview=True)))
             tasks.create_task(for_each(app, sessions.running, previews.show))
-            await persist("greeting", partial(_identify, app, client))
+            await restart_on_failure("greeting", partial(_identify, app, client))
             tasks.create_task(for_each(app, inbox.chats, Inbox(app, client).work))
             tasks.create_task(_publish_menu(client))
             if app.config.telegram.webhook_url:
                 from adapters.telegram import webhook
 
-                await persist("webhook", partial(webhook.listen, app, client, intake))
+                await restart_on_failure("webhook", partial(webhook.listen, app, client, intake))
             else:
-                await persist("polling", intake.poll)
+                await restart_on_failure("polling", intake.poll)
     finally:
         await client.close()
 

@@ -2,8 +2,8 @@
 
 import time
 
-from adapters.app.app import App
-from adapters.app.change import Change, delivery_id
+from adapters.app.core.app import App
+from adapters.app.core.change import Change, delivery_id
 from adapters.telegram.address import chat_of
 from adapters.telegram.client import Client, Json
 from adapters.telegram.incoming import parse

@@ -8,14 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from adapters.app import errands, sessions, zone
-from adapters.app.app import App
-from adapters.app.change import Change
-from adapters.app.commands import Request
-from adapters.app.commands.table import explained
-from adapters.app.ports import is_storage_fault
-from adapters.app.signal import first
-from adapters.telegram import gathering, routing
+from adapters.app.chat.dispatch import explained
+from adapters.app.chat.registry import Request
+from adapters.app.core import zone
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.ports.store import is_storage_fault
+from adapters.app.system.waiting import wait_any
+from adapters.app.usecases import sessions
+from adapters.app.workers import deferred_commands
+from adapters.telegram import batching, routing
 from adapters.telegram.address import address_of
 from adapters.telegram.client import Client
 from adapters.telegram.errors import TelegramError
@@ -55,9 +57,9 @@ class Inbox:
 
     async def work(self, chat: str) -> None:
         while batch := await self._gathered(chat):
-            await errands.settled(self._app, chat)  # one that an earlier leader sent
+            await deferred_commands.wait_for_remote(self._app, chat)  # one that an earlier leader sent
             await self._handle(chat, batch)
-            await errands.settled(self._app, chat)
+            await deferred_commands.wait_for_remote(self._app, chat)
             zone.adopt(self._app.journal.log)
         sessions.warm(self._app, chat)
 
@@ -71,16 +73,16 @@ class Inbox:
         batch: list[Pending] = []
         seen_at = 0.0  # not when it was stored: after a restart the rest may still be at Telegram
         while True:
-            news = self._app.news
+            changed = self._app.changed
             for pending in map(self._pending, inbox.waiting(self._app.views, chat)[len(batch) :]):
-                if batch and not gathering.continues(batch[-1].message, pending.message):
+                if batch and not batching.continues(batch[-1].message, pending.message):
                     return batch
                 batch.append(pending)
                 seen_at = time.monotonic()
-            patience = gathering.patience(batch[-1].message) if batch else 0
+            patience = batching.patience(batch[-1].message) if batch else 0
             if not patience or (left := seen_at + patience - time.monotonic()) <= 0:
                 return batch
-            await first(news, seconds=left)
+            await wait_any(changed, seconds=left)
 
     async def _handle(self, chat: str, batch: list[Pending]) -> None:
         head, toast = batch[0].message, ""
@@ -109,15 +111,15 @@ class Inbox:
             before = self._pending(earlier.update).message
             if before.content == head.content:  # Telegram also reports changes that are not the person's
                 return _saying("")
-            if gathering.is_command(before) or gathering.is_command(head):
+            if batching.is_command(before) or batching.is_command(head):
                 return _saying("An edited command is not run. Send it as a new message.")
             if earlier.turn and any(
                 each.id == earlier.turn for each in self._app.load(Session, earlier.session or "").queue
             ):
                 keys = inbox.batch_around(self._app.views, chat, head.source["message_id"], earlier.turn)
                 messages = [head if key == earlier.update else self._pending(key).message for key in keys]
-        if head.empty or head.tap or gathering.is_command(head):
-            whole = replace(head, text=gathering.joined(messages))
+        if head.empty or head.tap or batching.is_command(head):
+            whole = replace(head, text=batching.joined(messages))
             return lambda request: routing.control(request, whole)
         composer = Composer(self._app, self._client, chat)
 
@@ -136,7 +138,7 @@ class Inbox:
         typing_due = time.monotonic() + 0.5
         try:
             while not slow.done():
-                news = self._app.news
+                changed = self._app.changed
                 for pending in map(self._pending, inbox.waiting(self._app.views, chat)[len(batch) :]):
                     session = self._app.load(Session, self._app.load(Chat, chat).session or "")
                     if routing.is_stop(pending.message) and session.idle:
@@ -147,7 +149,7 @@ class Inbox:
                 if time.monotonic() >= typing_due:
                     typing_due += TYPING_SECONDS
                     self._aside(self._type(chat))
-                await first(news, slow, seconds=typing_due - time.monotonic())
+                await wait_any(changed, slow, seconds=typing_due - time.monotonic())
             slow.result()
         finally:
             slow.cancel()

@@ -6,17 +6,17 @@ import re
 import time
 from contextlib import suppress
 
-from adapters.app.app import App
-from adapters.app.change import Change
-from adapters.app.health import CONFLICT
-from adapters.app.mcp import adding
-from adapters.app.projects import CREDENTIALS
-from adapters.app.secrets import MASK
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.queries.health import CONFLICT
+from adapters.app.system.masking import MASK
+from adapters.app.usecases import mcp_setup
+from adapters.app.usecases.projects import CREDENTIALS
 from adapters.telegram import groups, rich
 from adapters.telegram.address import chat_of
+from adapters.telegram.batching import is_command
 from adapters.telegram.client import Client, Json
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
-from adapters.telegram.gathering import is_command
 from adapters.telegram.incoming import full_name, parse
 from domain import access, update
 from domain.access import ACCESS, Access
@@ -40,9 +40,11 @@ def _without_servers(part: Json) -> Json:
     """A reply, its quote or a forward repeats an `/mcp add` with its credentials."""
     kept = {name: _without_servers(each) if isinstance(each, dict) else each for name, each in part.items()}
     for name in ("text", "caption"):
-        if adding.may_hold_secrets(text := str(part.get(name, ""))) and not text.startswith(f"/mcp {adding.REFUSED} "):
+        if mcp_setup.may_hold_secrets(text := str(part.get(name, ""))) and not text.startswith(
+            f"/mcp {mcp_setup.REFUSED} "
+        ):
             kept |= {name: f"/mcp {MASK}", "entities": [], "caption_entities": [], "link_preview_options": {}}
-    if part.get("rich_message") and adding.may_hold_secrets(rich.markdown(part["rich_message"])):
+    if part.get("rich_message") and mcp_setup.may_hold_secrets(rich.markdown(part["rich_message"])):
         kept = _rewritten(kept, f"/mcp {MASK}")
     if kept.get("reply_to_message", {}).get("text") == f"/mcp {MASK}":
         kept.pop("quote", None)
@@ -114,12 +116,12 @@ class Intake:
         elif not incoming.empty and not incoming.is_for_another(change.load(Access, ACCESS).bot):
             key = f"{self._client.bot_id}:{raw['update_id']}"
             if (
-                adding.may_hold_secrets(incoming.text)
+                mcp_setup.may_hold_secrets(incoming.text)
                 and is_command(incoming)
                 and not incoming.edited
                 and not change.load(Update, key).received
             ):
-                line = adding.taken(self._app, incoming.text, change.load(Access, ACCESS).bot)
+                line = mcp_setup.save_and_redact(self._app, incoming.text, change.load(Access, ACCESS).bot)
                 raw = {name: _rewritten(each, line) if each is source else each for name, each in raw.items()}
             text = json.dumps(_without_servers(raw), ensure_ascii=False)
             if CLONING.match(incoming.text) or getattr(change.load(Chat, chat).awaited, "command", "") == "/clone":

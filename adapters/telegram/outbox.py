@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
-from adapters.app.app import App
-from adapters.app.change import Change
-from adapters.app.logs import logger
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.system.logs import logger
 from adapters.telegram.address import address_of
 from adapters.telegram.calls import Call, calls_of
 from adapters.telegram.client import Client
@@ -17,7 +17,7 @@ from adapters.telegram.limiter import Limiter
 from adapters.telegram.preview import Previews
 from domain import access, delivery
 from domain.access import ACCESS, Access
-from domain.chat import whole
+from domain.chat import root_chat
 from domain.delivery import (
     Delivery,
     DeliveryCompleted,
@@ -47,7 +47,7 @@ class Outbox:
             queued = self._app.load(Delivery, key).queued
             assert queued
             calls = await self._calls(key, queued)
-            while (state := self._app.load(Delivery, key)).owed:
+            while (state := self._app.load(Delivery, key)).pending:
                 if preview and not queued.replaces:
                     calls = self._previews.opening(queued)
                 if await self._step(state, queued, calls[len(state.parts) :]):
@@ -120,7 +120,7 @@ class Outbox:
             pause = min(0.25 * 2 ** min(state.deferrals, 12), 600 if error.lasting else 30)
             return DeliveryDeferred(until=time.time() + pause, reason=str(error), doubtful=error.doubtful)
         except Moved as moved:
-            await self._app.do(access.move, Access(ACCESS), int(whole(queued.chat)), moved.chat)
+            await self._app.do(access.move, Access(ACCESS), int(root_chat(queued.chat)), moved.chat)
             return DeliveryDeferred(until=time.time() + min(state.deferrals, 30), reason=str(moved))
         except Blocked as blocked:
             logger().warning(f"Messages to chat {queued.chat} wait until someone writes there: {blocked}")

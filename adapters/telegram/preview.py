@@ -9,11 +9,11 @@ import time
 from dataclasses import dataclass, field
 from math import inf
 
-from adapters.app.app import App
-from adapters.app.change import Change
-from adapters.app.live import FIRST_WORDS
-from adapters.app.notices.answers import preview_key
-from adapters.app.signal import first
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.core.live_turns import FIRST_WORDS
+from adapters.app.reactions.answers import preview_key
+from adapters.app.system.waiting import wait_any
 from adapters.telegram import frames
 from adapters.telegram.address import address_of
 from adapters.telegram.calls import NO_LINK_PREVIEW, TEXT_LIMIT, Call, Json, keyboard
@@ -22,7 +22,7 @@ from adapters.telegram.errors import Flooded, Rejected, TelegramError
 from adapters.telegram.limiter import Limiter
 from adapters.telegram.render import render
 from domain.access import ACCESS, Access
-from domain.chat import Chat, is_private, whole
+from domain.chat import Chat, is_private, root_chat
 from domain.delivery import Delivery, DeliveryQueued
 from domain.message import Block, Button, button, message
 from domain.session import Session, turns
@@ -77,40 +77,42 @@ class Previews:
         return screen
 
     async def _step(self, session: Session, turn: Turn) -> None:
-        news = self._app.journal.news_of(Session, session.id)
+        changed = self._app.journal.changes_to(Session, session.id)
         if not turn.chat or turn.run or turn.terminal or (session.approvals and not turn.previewed):
-            return await first(news)
+            return await wait_any(changed)
         screen, delivery = self._screen(session, turn), self._app.load(Delivery, preview_key(turn.id))
-        if delivery.owed:
-            return await first(news, self._app.journal.news_of(Delivery, delivery.id))
+        if delivery.pending:
+            return await wait_any(changed, self._app.journal.changes_to(Delivery, delivery.id))
         if screen.gone or (turn.previewed and not delivery.parts):
-            return await first(news)
-        has_words = bool(self._app.lives.of(session.id).text)
+            return await wait_any(changed)
+        has_words = bool(self._app.live_turns.of(session.id).text)
         if has_words and not screen.showed_words:
             screen.due = min(screen.due, time.monotonic() + FIRST_WORDS)
         if (wait := screen.due - time.monotonic()) > 0:
-            return await first(news, *(() if has_words else (self._app.lives.signal(session.id).next,)), seconds=wait)
+            return await wait_any(
+                changed, *(() if has_words else (self._app.live_turns.signal(session.id).next,)), seconds=wait
+            )
         if not turn.previewed:
             await self._post(session, turn, screen.chat)
         elif not await self._edit(session, turn, screen, delivery.parts[0], urgent=has_words > screen.showed_words):
-            await first(news, seconds=self._pace(screen) / 4)
+            await wait_any(changed, seconds=self._pace(screen) / 4)
         return None
 
     def _pace(self, screen: Screen) -> float:
         """The seconds between two frames. The previews of one chat share its rate, and all share the bot's."""
-        beside = sum(whole(each.chat) == whole(screen.chat) for each in self._screens.values())
+        beside = sum(root_chat(each.chat) == root_chat(screen.chat) for each in self._screens.values())
         own = beside * (1 if is_private(screen.chat) else GROUP_PACE)
         return self._client.settings.preview_seconds * max(own, len(self._screens) / FRAMES_PER_SECOND)
 
     def _view(self, session: Session, turn: Turn, screen: Screen) -> tuple[list[Block], str]:
         verbosity = self._app.load(Chat, screen.chat).verbosity
-        work = frames.work(self._app.lives.of(session.id), session.folder, verbosity, self._app.secrets)
+        work = frames.work(self._app.live_turns.of(session.id), session.folder, verbosity, self._app.secrets)
         return work, "Stopping" if turn.phase is Phase.STOPPING else "Waiting for you" if session.approvals else ""
 
     def _frame(self, session: Session, turn: Turn, screen: Screen) -> Json:
         """The text and button of the next frame, which from here on counts as shown."""
         work, status = screen.shown = self._view(session, turn, screen)
-        screen.shown_at, screen.showed_words = time.monotonic(), bool(self._app.lives.of(session.id).text)
+        screen.shown_at, screen.showed_words = time.monotonic(), bool(self._app.live_turns.of(session.id).text)
         screen.due = screen.shown_at + self._pace(screen)
         part = render([*work, frames.status(status, screen.shown_at - screen.began)], TEXT_LIMIT)[-1]
         return {
@@ -129,9 +131,9 @@ class Previews:
                 change.add(Delivery(preview_key(turn.id)), DeliveryQueued(chat=chat, message=stored, preview=True))
             return posted
 
-        news = self._app.journal.news_of(Session, session.id)
+        changed = self._app.journal.changes_to(Session, session.id)
         if not await self._app.commit(post, cause=turn.ref):  # the turn is ending
-            await first(news, seconds=SIGN_OF_LIFE)
+            await wait_any(changed, seconds=SIGN_OF_LIFE)
 
     async def _edit(self, session: Session, turn: Turn, screen: Screen, posted: int | None, urgent: bool) -> bool:
         """Sends a frame, if there is something new to show and no lasting message could need its place."""

@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from adapters.app.app import App
-from adapters.app.attachments import check_incoming, safe_name
+from adapters.app.core.app import App
+from adapters.app.usecases.attachments import check_incoming, safe_name
+from adapters.telegram.batching import seam
 from adapters.telegram.client import Client
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
-from adapters.telegram.gathering import seam
 from adapters.telegram.incoming import Incoming, Media
 from domain.chat import Chat
 from domain.message import File

@@ -3,15 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from adapters.app import sessions
-from adapters.app.commands import COMMAND, Request, run
-from adapters.app.commands.switching import RESUME_LINE
-from adapters.app.commands.table import TABLE
-from adapters.app.notices import cards
+from adapters.app.chat.commands.sessions import RESUME_LINE
+from adapters.app.chat.dispatch import TABLE
+from adapters.app.chat.registry import COMMAND, Request, run
+from adapters.app.reactions import cards
+from adapters.app.usecases import sessions
 from adapters.telegram.incoming import Incoming
 from adapters.telegram.prompts import Composer
 from domain.access import ACCESS, Access
-from domain.chat import ArgumentAwaited, whole
+from domain.chat import ArgumentAwaited, root_chat
 from domain.delivery import Delivery, DeliveryQueued
 from domain.message import Block, Message, message
 from domain.session import Session, turns
@@ -75,7 +75,7 @@ def _aimed(request: Request, session: str | None) -> Request:
 async def _tapped(request: Request, data: str) -> None:
     key, *place = data.split(".")
     queued = request.change.load(Delivery, key).queued
-    rows = queued.message.buttons if queued and whole(queued.chat) == whole(request.chat) else ()
+    rows = queued.message.buttons if queued and root_chat(queued.chat) == root_chat(request.chat) else ()
     buttons = {(str(row), str(column)): each for row, line in enumerate(rows) for column, each in enumerate(line)}
     if not queued or not (button := buttons.get(tuple(place))):  # type: ignore[arg-type]
         raise Refused("That button no longer works.")

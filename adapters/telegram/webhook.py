@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from aiohttp import web
 
-from adapters.app.app import App
+from adapters.app.core.app import App
 from adapters.telegram.client import Client
 from adapters.telegram.errors import TelegramError
 from adapters.telegram.intake import KINDS, Intake

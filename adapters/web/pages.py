@@ -9,8 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from adapters.app.audit import exports, wording
-from adapters.app.audit.timeline import Timeline
+from adapters.app.queries import exports, formatting
+from adapters.app.queries.timeline import Timeline
 from domain.text import visible
 
 FOLDER = Path(__file__).with_name("templates")
@@ -37,7 +37,7 @@ _templates = Environment(
     loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, finalize=_shown, auto_reload=False
 )
 _templates.filters["markdown"] = _formatted
-_templates.globals |= {"say": wording, "footer": exports.footer, "script": Markup(SCRIPT)}
+_templates.globals |= {"say": formatting, "footer": exports.footer, "script": Markup(SCRIPT)}
 
 
 def render(name: str, *, live: bool = True, **values: object) -> str:

@@ -8,11 +8,11 @@ from secrets import compare_digest, token_urlsafe
 
 from aiohttp import web
 
-from adapters.app import zone
-from adapters.app.audit import queries, timeline
-from adapters.app.automation.past import past
-from adapters.app.ports import END, Bell, Store, Verification
-from adapters.app.signal import Signal, first
+from adapters.app.core import zone
+from adapters.app.ports.store import END, ChangeNotifier, Store, Verification
+from adapters.app.queries import causes, search, timeline
+from adapters.app.queries.routine_history import history_of
+from adapters.app.system.waiting import Signal, wait_any
 from adapters.web.pages import LIVE_POLICY, render
 from domain.engine import UsageReported
 from domain.event import stream_of
@@ -37,7 +37,7 @@ def _number(request: web.Request, name: str, otherwise: int) -> int:
 
 class Site:
     def __init__(self, store: Store) -> None:
-        self.token, self.news = token_urlsafe(24), Signal()
+        self.token, self.changed = token_urlsafe(24), Signal()
         self._store = store
         self._checked: Verification | None = None
         self._checked_at = 0.0
@@ -47,7 +47,7 @@ class Site:
         pages = {"": self._index, "session": self._session, "event": self._event, "usage": self._usage}
         app.add_routes(
             web.get(f"/{self.token}/{name}", page)
-            for name, page in (pages | {"news": self._news, "routines": self._routines}).items()
+            for name, page in (pages | {"news": self._changed, "routines": self._routines}).items()
         )
         return app
 
@@ -67,12 +67,12 @@ class Site:
     async def keep_verifying(self) -> None:
         """The whole log once, and then what is added to it."""
         while not (self._checked and self._checked.bad_position):
-            news, start = self.news.next, self._checked.head if self._checked else None
+            changed, start = self.changed.next, self._checked.head if self._checked else None
             if start != self._store.log.head():
                 self._checked = await asyncio.to_thread(self._store.log.verify, lambda position: None, start)
                 self._checked_at = self._checked_at or time.time()
-                self.news.fire()
-            await first(news)
+                self.changed.fire()
+            await wait_any(changed)
 
     def _page(self, name: str, status: int = 200, **values: object) -> web.Response:
         text = render(name, live=True, chain=self._checked, checked_at=self._checked_at, **values)
@@ -82,7 +82,7 @@ class Site:
         db, limit = self._store.views.current(), _number(request, "limit", 0)
         if words := request.query.get("q", "").strip():
             return self._page(
-                "index", words=words, hits=queries.find(self._store, words, limit or HITS), limit=limit or HITS
+                "index", words=words, hits=search.find(self._store, words, limit or HITS), limit=limit or HITS
             )
         return self._page("index", words="", sessions=sessions.latest(db, limit or LISTED), limit=limit or LISTED)
 
@@ -99,14 +99,14 @@ class Site:
         return self._page("session", timeline=read, end=end, upto=upto, after=after)
 
     async def _event(self, request: web.Request) -> web.Response:
-        return self._page("event", causes=queries.causes(self._store.log, _number(request, "position", 0)))
+        return self._page("event", causes=causes.causes(self._store.log, _number(request, "position", 0)))
 
     async def _routines(self, request: web.Request) -> web.Response:
         db, limit = self._store.views.current(), _number(request, "limit", LISTED)
         if not (key := request.query.get("id")):
             return self._page("routines", chosen=None, routines=routines.listed(db), limit=limit)
         chosen = routines.find(db, None, key)
-        return self._page("routines", chosen=chosen, past=past(self._store, chosen.id, limit), limit=limit)
+        return self._page("routines", chosen=chosen, past=history_of(self._store, chosen.id, limit), limit=limit)
 
     async def _usage(self, request: web.Request) -> web.Response:
         zone.adopt(self._store.log)
@@ -117,29 +117,29 @@ class Site:
         chart = {day: by["day"].get((day,), usage.Used()) for day in days}
         return self._page("usage", chart=chart, by=by, whole=reduce(usage.Used.plus, chart.values()))
 
-    async def _news(self, request: web.Request) -> web.StreamResponse:
+    async def _changed(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers=HEADERS | {"Content-Type": "text/event-stream"})
         await response.prepare(request)
         while True:
-            news = self.news.next
+            changed = self.changed.next
             await response.write(b"data: changed\n\n")
             await asyncio.sleep(0.2)
-            await first(news)
+            await wait_any(changed)
 
 
-def serve(store: Store, bell: Bell, port: int) -> None:
+def serve(store: Store, notifier: ChangeNotifier, port: int) -> None:
     async def run() -> None:
         site = Site(store)
         runner = web.AppRunner(site.application(), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await runner.setup()
-        bell.listen(site.news.fire)
+        notifier.listen(site.changed.fire)
         try:
             await web.TCPSite(runner, "127.0.0.1", port).start()
             print(f"http://127.0.0.1:{runner.addresses[0][1]}/{site.token}/", flush=True)
             await site.keep_verifying()
             await asyncio.Event().wait()
         finally:
-            bell.close()
+            notifier.close()
             await runner.cleanup()
 
     asyncio.run(run())

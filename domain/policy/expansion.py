@@ -3,17 +3,17 @@
 import posixpath
 from fnmatch import fnmatchcase
 
-from domain.policy.ground import Ground, Unclear
+from domain.policy.context import PolicyContext, Unclear
 from domain.policy.words import Word
 
 MAX_MATCHES = 1000
 
 
-def literal(word: Word, ground: Ground) -> str:
-    return ground.user_home + word.text[1:] if word.from_home else word.text
+def literal(word: Word, context: PolicyContext) -> str:
+    return context.user_home + word.text[1:] if word.from_home else word.text
 
 
-def matches(word: Word, cwd: str, ground: Ground) -> list[str]:
+def matches(word: Word, cwd: str, context: PolicyContext) -> list[str]:
     """The names that replace the word, or none when it stays as it is."""
     if not word.pattern:
         return []
@@ -22,7 +22,7 @@ def matches(word: Word, cwd: str, ground: Ground) -> list[str]:
     steps = list(zip(word.text.split("/"), word.pattern.split("/"), strict=True))
     found = [""]
     if word.from_home:
-        found, steps = [ground.user_home + "/"], steps[1:]
+        found, steps = [context.user_home + "/"], steps[1:]
     for text, pattern in steps:
         if text == pattern and not {"*", "?"} & set(text):
             found = [f"{each}{text}/" for each in found]
@@ -32,7 +32,7 @@ def matches(word: Word, cwd: str, ground: Ground) -> list[str]:
             found = [
                 f"{each}{name}/"
                 for each in found
-                for entry in sorted(ground.disk.entries(posixpath.join(cwd, each)))
+                for entry in sorted(context.disk.entries(posixpath.join(cwd, each)))
                 if fnmatchcase(name := entry.rstrip("/"), pattern) and (text[:1] == "." or name[0] != ".")
             ]
         if len(found) > MAX_MATCHES:

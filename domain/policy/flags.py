@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from domain.policy.ground import Unclear
+from domain.policy.context import Unclear
 
 
 @dataclass

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from domain.policy.context import Unclear
 from domain.policy.flags import split
-from domain.policy.ground import Unclear
 from domain.policy.sweep import Reach
 
 

@@ -36,7 +36,7 @@ _EXPECTED = (
 )
 
 
-def standing(entry: str) -> Rule:
+def parse_rule(entry: str) -> Rule:
     """The rule for one `allowed_tools` entry."""
     text = entry.strip()
     if call := re.fullmatch(r"(?:bash|shell)\s*\((.*)\)", text, re.IGNORECASE | re.DOTALL):

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from domain.policy import files
+from domain.policy.context import Findings, PolicyContext, Unclear
 from domain.policy.expansion import literal, matches
-from domain.policy.ground import Findings, Ground, Unclear
 from domain.policy.names import is_protected, within
 from domain.policy.programs import covered
 from domain.policy.readers import reading
@@ -19,17 +19,17 @@ MAX_FOLDERS = 8
 MAX_PROPOSED = 5
 
 
-def examine_line(line: str, cwd: str, ground: Ground) -> Findings:
-    line, whole = line.strip(" \t\n"), Findings(ground)
+def examine_line(line: str, cwd: str, context: PolicyContext) -> Findings:
+    line, whole = line.strip(" \t\n"), Findings(context)
     if whole.granted(Rule(covers="shell")):
         return whole
     if not line or len(line) > MAX_LINE or re.search(r"[\0\ud800-\udfff]", line):
         raise Unclear
-    exact = _exact(line, cwd, ground)
+    exact = _exact(line, cwd, context)
     if whole.granted(exact):
         return whole
     try:
-        parts = _examine_parts(commands(line), cwd, Findings(ground))
+        parts = _examine_parts(commands(line), cwd, Findings(context))
         if len(parts.lacking) <= MAX_PROPOSED:
             return parts
     except Unclear:
@@ -38,20 +38,20 @@ def examine_line(line: str, cwd: str, ground: Ground) -> Findings:
     return whole
 
 
-def _exact(line: str, cwd: str, ground: Ground) -> Rule:
-    real = files.meanings(cwd, ground)[0][1]
-    return Rule(covers="line", what=line, cwd="" if real == ground.folder else real)
+def _exact(line: str, cwd: str, context: PolicyContext) -> Rule:
+    real = files.meanings(cwd, context)[0][1]
+    return Rule(covers="line", what=line, cwd="" if real == context.folder else real)
 
 
 def _examine_parts(parts: list[Command], cwd: str, found: Findings) -> Findings:
-    ground = found.ground
+    context = found.context
     if any(part.outputs for part in parts) and any(word.pattern for part in parts for word in part.words):
         raise Unclear  # the line could create what its own glob then matches
     for part, here in _placed(parts, cwd, found):
         for word in part.inputs:
-            files.read(posixpath.join(here, literal(word, ground)), found)
+            files.read(posixpath.join(here, literal(word, context)), found)
         for word in part.outputs:
-            files.edit(posixpath.join(here, literal(word, ground)), found, propose_all=False)
+            files.edit(posixpath.join(here, literal(word, context)), found, propose_all=False)
         if part.words and not _is_cd(part):
             _examine_command(part, here, found)
         elif part.inputs:  # zsh hands a bare `< file` to a pager
@@ -87,39 +87,39 @@ def _placed(parts: list[Command], cwd: str, found: Findings) -> Iterator[tuple[C
 def _entered(part: Command, here: str, found: Findings) -> str:
     if len(part.words) != 2 or part.words[1].pattern or part.words[1].text[:1] in ("", "-", "+"):
         raise Unclear
-    (named, real), *others = files.meanings(posixpath.join(here, literal(part.words[1], found.ground)), found.ground)
-    if others or not within(real, found.ground.folder) or files.secret(found.ground, named, real):
+    (named, real), *others = files.meanings(posixpath.join(here, literal(part.words[1], found.context)), found.context)
+    if others or not within(real, found.context.folder) or files.secret(found.context, named, real):
         raise Unclear
     found.passes("reading inside the folder")
     return named
 
 
 def _examine_command(part: Command, here: str, found: Findings) -> None:
-    ground = found.ground
+    context = found.context
     # What an exact line is fed may be a program, as in `echo ... | python`.
-    if part.after != "|" and not part.inputs and found.granted(_exact(part.source, here, ground)):
+    if part.after != "|" and not part.inputs and found.granted(_exact(part.source, here, context)):
         return
     if part.words[0].pattern:
         raise Unclear
-    expanded = [matches(word, here, ground) for word in part.words]
+    expanded = [matches(word, here, context) for word in part.words]
     words = [
-        each for word, names in zip(part.words, expanded, strict=True) for each in names or [literal(word, ground)]
+        each for word, names in zip(part.words, expanded, strict=True) for each in names or [literal(word, context)]
     ]
     globbed = [name for names in expanded for name in names]
     if words[0] == "git":
         words, here = _without_git_options(words, here, globbed)
-    as_reader = Findings(ground, found.budget)
+    as_reader = Findings(context, found.budget)
     try:
         _examine_reader(words, globbed, here, as_reader)
         if globbed:  # the matches may be more than the shell's: with none, `grep -r */x` searches everything
-            unexpanded = [literal(word, ground) for word in part.words]
+            unexpanded = [literal(word, context) for word in part.words]
             _examine_reader(words if words[0] == "git" else unexpanded, [], here, as_reader)
     except Unclear:
         _examine_program(words, here, found)
         return
     # A rule for `grep` or `cat` opens other folders, but never the secrets that the command is known to reach.
-    reaches_secret = any(rule.covers == "read" and files.secret(ground, rule.what) for rule in as_reader.lacking)
-    if as_reader.lacking and not reaches_secret and _program_rule(words, ground) and _plain(words, here, ground):
+    reaches_secret = any(rule.covers == "read" and files.secret(context, rule.what) for rule in as_reader.lacking)
+    if as_reader.lacking and not reaches_secret and _program_rule(words, context) and _plain(words, here, context):
         _examine_program(words, here, found)
     else:
         found.reasons |= as_reader.reasons or {"a reading command": None}
@@ -137,9 +137,9 @@ def _examine_reader(words: list[str], globbed: list[str], here: str, found: Find
     opened = reading(words[0], words[1:])
     # Outside a repository, `git diff a b` compares whole folders. So it does when one of the two is outside.
     if words[:2] == ["git", "diff"]:
-        root = repository(files.meanings(here, found.ground)[0][1], found.ground)
+        root = repository(files.meanings(here, found.context)[0][1], found.context)
         named = (posixpath.normpath(posixpath.join(here, path)) for path in opened.paths)
-        if not root or not all(within(found.ground.disk.resolve(path), root) for path in named):
+        if not root or not all(within(found.context.disk.resolve(path), root) for path in named):
             raise Unclear
     # The shell's order of matches is not known, so none of them counts as a pattern or a flag's value.
     for path in dict.fromkeys([*opened.paths, *([] if opened.searched else globbed)]):
@@ -152,19 +152,19 @@ def _examine_reader(words: list[str], globbed: list[str], here: str, found: Find
 
 def _examine_tracked(listing: Sequence[str], here: str, found: Findings) -> None:
     """A repository may track a secret, or have done so once, and git then prints its lines."""
-    ground, real = found.ground, files.meanings(here, found.ground)[0][1]
-    if (names := ground.disk.git_output(real, listing)) is None:
+    context, real = found.context, files.meanings(here, found.context)[0][1]
+    if (names := context.disk.git_output(real, listing)) is None:
         raise Unclear
-    root = repository(real, ground) or real
+    root = repository(real, context) or real
     for path in (posixpath.join(root, name.lstrip("\n")) for name in sorted(set(names.split("\0")))):
-        if files.secret(ground, path):
+        if files.secret(context, path):
             found.require(Rule(covers="read", what=path))
 
 
 def _examine_program(words: list[str], here: str, found: Findings) -> None:
-    if not _plain(words, here, found.ground):
+    if not _plain(words, here, found.context):
         raise Unclear
-    if rule := _program_rule(words, found.ground):
+    if rule := _program_rule(words, found.context):
         found.granted(rule)
     elif head := covered(words):
         found.require(Rule(covers="program", what=head))
@@ -172,24 +172,24 @@ def _examine_program(words: list[str], here: str, found: Findings) -> None:
         raise Unclear
 
 
-def _program_rule(words: Sequence[str], ground: Ground) -> Rule | None:
-    heads = ((rule, rule.what.split(" ")) for rule in ground.rules if rule.covers == "program")
+def _program_rule(words: Sequence[str], context: PolicyContext) -> Rule | None:
+    heads = ((rule, rule.what.split(" ")) for rule in context.rules if rule.covers == "program")
     return next((rule for rule, head in heads if list(words[: len(head)]) == head), None)
 
 
-def _plain(words: list[str], here: str, ground: Ground) -> bool:
+def _plain(words: list[str], here: str, context: PolicyContext) -> bool:
     """Whether it runs inside the folder, and no argument names what a rule for a program must not open up."""
-    if not all(within(real, ground.folder) for _, real in files.meanings(here, ground)):
+    if not all(within(real, context.folder) for _, real in files.meanings(here, context)):
         return False
     for text in dict.fromkeys(path for word in words[1:] for path in _possible_paths(word)):
-        path = ground.user_home + text[1:] if text.startswith("~/") else posixpath.join(here, text)
-        for named, real in files.meanings(path, ground):
-            holds_home = within(ground.tapeline_home, real) and real != ground.folder
-            if holds_home or files.secret(ground, named, real):
+        path = context.user_home + text[1:] if text.startswith("~/") else posixpath.join(here, text)
+        for named, real in files.meanings(path, context):
+            holds_home = within(context.tapeline_home, real) and real != context.folder
+            if holds_home or files.secret(context, named, real):
                 return False
             if text != "HEAD" and (is_protected(named) or is_protected(real)):
                 return False
-    return not files.secret(ground, *files.meanings(here, ground)[0])
+    return not files.secret(context, *files.meanings(here, context)[0])
 
 
 def _possible_paths(text: str) -> list[str]:

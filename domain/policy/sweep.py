@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from domain.policy.ground import Budget, Ground
+from domain.policy.context import Budget, PolicyContext
 from domain.policy.names import folded, is_secret, within
 
 MAX_ENTRIES = 20_000
@@ -40,15 +40,15 @@ class _Ignore:
         return len(parts) == len(wanted) and all(map(fnmatchcase, parts, wanted))
 
 
-def secrets_under(top: str, reach: Reach, ground: Ground, budget: Budget) -> tuple[list[str], bool]:
+def secrets_under(top: str, reach: Reach, context: PolicyContext, budget: Budget) -> tuple[list[str], bool]:
     """The secrets, and whether the whole folder was seen. Like the searches, it follows no links."""
-    disk, secrets, left = ground.disk, list[str](), MAX_ENTRIES
+    disk, secrets, left = context.disk, list[str](), MAX_ENTRIES
     if not disk.entries(top):
         return [], True
     filters = [name for glob in reach.only for name in _name_patterns(glob)]
-    root = None if reach.ignored else repository(top, ground)
+    root = None if reach.ignored else repository(top, context)
     above = [folder for folder in _ancestors(top)[1:] if root and within(folder, root)]
-    queue = deque([(top, [line for folder in reversed(above) for line in _ignores(folder, ground)], bool(root))])
+    queue = deque([(top, [line for folder in reversed(above) for line in _ignores(folder, context)], bool(root))])
     while queue and left > 0:
         folder, ignores, in_git = queue.popleft()
         entries = disk.entries(folder)
@@ -57,11 +57,11 @@ def secrets_under(top: str, reach: Reach, ground: Ground, budget: Budget) -> tup
         if not reach.ignored and (".git/" in entries or ".git" in entries):
             ignores, in_git = [], True
         if in_git and ".gitignore" in entries:
-            ignores = ignores + _ignores(folder, ground)
+            ignores = ignores + _ignores(folder, context)
         for entry in entries:
             name, is_folder = entry.rstrip("/"), entry.endswith("/")
             path = f"{folder.rstrip('/')}/{name}"
-            if not is_folder and not is_secret(path, ground.tapeline_home):
+            if not is_folder and not is_secret(path, context.tapeline_home):
                 continue
             chosen = any(fnmatchcase(folded(name), pattern) for pattern in filters)
             opened = chosen or _opens(path, name, is_folder, reach, ignores)
@@ -69,13 +69,13 @@ def secrets_under(top: str, reach: Reach, ground: Ground, budget: Budget) -> tup
                 secrets.append(path)
             elif is_folder and opened and name != ".git" and name not in reach.skipped:
                 # The way to Tapeline's home goes first, so that the limit never hides it.
-                add = queue.appendleft if within(ground.tapeline_home, path) else queue.append
+                add = queue.appendleft if within(context.tapeline_home, path) else queue.append
                 add((path, ignores, in_git))
     return secrets, not queue
 
 
-def repository(folder: str, ground: Ground) -> str | None:
-    return next((each for each in _ancestors(folder) if {".git", ".git/"} & set(ground.disk.entries(each))), None)
+def repository(folder: str, context: PolicyContext) -> str | None:
+    return next((each for each in _ancestors(folder) if {".git", ".git/"} & set(context.disk.entries(each))), None)
 
 
 def _opens(path: str, name: str, is_folder: bool, reach: Reach, ignores: list[_Ignore]) -> bool:
@@ -92,8 +92,8 @@ def _ancestors(folder: str) -> list[str]:
     return folders
 
 
-def _ignores(folder: str, ground: Ground) -> list[_Ignore]:
-    lines = (line.rstrip("\r ") for line in ground.disk.text(posixpath.join(folder, ".gitignore")).split("\n"))
+def _ignores(folder: str, context: PolicyContext) -> list[_Ignore]:
+    lines = (line.rstrip("\r ") for line in context.disk.text(posixpath.join(folder, ".gitignore")).split("\n"))
     return [
         _Ignore(folder, line.removeprefix("!"), line[0] == "!")
         for line in lines

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
-from domain.policy.ground import Unclear
+from domain.policy.context import Unclear
 from domain.policy.words import Word, word
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from domain.policy.ground import Unclear
+from domain.policy.context import Unclear
 
 _PIECE = r"""
     '(?P<single>[^']*+)'

@@ -9,10 +9,11 @@ from domain.checkpoint import Checkpoints
 from domain.engine import (
     ContextLost,
     EngineEnded,
+    EngineErrorReported,
+    EngineEvent,
     EngineIdentified,
     EngineLaunched,
-    EngineTroubled,
-    Heard,
+    ModelSettings,
     ReasoningWritten,
     TasksCounted,
     TextWritten,
@@ -20,7 +21,6 @@ from domain.engine import (
     TodosListed,
     ToolCalled,
     ToolFinished,
-    Tuning,
     UsageReported,
     WakeupCleared,
     WakeupSet,
@@ -32,7 +32,7 @@ from domain.transcript import IMPORTER, TranscriptRead
 from domain.turn import Turn, TurnEvent, TurnFinished, TurnQueued, TurnStarted, TurnSteered
 from domain.values import IllegalTransition
 
-Shelf = Literal["active", "archived", "deleted", "apart"]
+SessionStatus = Literal["active", "archived", "deleted", "apart"]
 Purpose = Literal["job", "watch", "research", "task"]  # of a session that is apart from the conversation
 KEPT_VERDICTS = 200  # far more than an engine has requests open at once
 
@@ -41,7 +41,7 @@ class SessionOpened(Event, name="session.opened"):
     engine: str
     folder: str  # a place
     chat: str | None = None
-    tuning: Tuning = Tuning()
+    tuning: ModelSettings = ModelSettings()
     parent: str | None = None  # the session that this one is a fork of
     parent_version: int | None = None  # of its stream at the time
     parent_turns: int | None = None  # how many of its turns this one knows
@@ -53,8 +53,8 @@ class SessionForgotten(Event, name="session.forgotten"):
     """Its text is to be erased, and it takes no more turns."""
 
 
-class SessionShelved(Event, name="session.shelved"):
-    shelf: Shelf
+class SessionStatusChanged(Event, name="session.shelved"):
+    shelf: SessionStatus
 
 
 class ContextDropped(Event, name="session.context_dropped"):
@@ -91,7 +91,7 @@ class SessionTitled(Event, name="session.titled"):
 class SessionConfigured(Event, name="session.configured"):
     engine: str | None = None
     folder: str | None = None
-    tuning: Tuning | None = None
+    tuning: ModelSettings | None = None
     mode: Mode | None = None
 
 
@@ -104,10 +104,10 @@ class Session(State):
     machine: str = ""  # as in a place
     title: str = ""
     chat: str | None = None  # where the last prompt came from
-    tuning: Tuning = Tuning()  # noqa: RUF009 (frozen)
+    tuning: ModelSettings = ModelSettings()  # noqa: RUF009 (frozen)
     mode: Mode | None = None  # none follows the config
     used: bool = False
-    shelf: Shelf = "active"
+    shelf: SessionStatus = "active"
     purpose: Purpose | None = None
     routine: str | None = None
     instructions: str = ""  # the standing ones that the engine was last told
@@ -182,16 +182,16 @@ class Session(State):
         return (self if checkpoints is self.checkpoints else replace(self, checkpoints=checkpoints))._evolved(event)
 
     def _evolved(self, event: Event) -> Self:
-        if isinstance(event, Heard):
+        if isinstance(event, EngineEvent):
             return replace(self, offset=event.offset or self.offset, active_at=event.at)._heard(event)
         match event:
             case SessionOpened():
                 opened = replace(self.at(event.folder), engine=event.engine, chat=event.chat, tuning=event.tuning)
-                shelf: Shelf = "apart" if event.purpose else "active"
+                shelf: SessionStatus = "apart" if event.purpose else "active"
                 return replace(
                     opened, used=bool(event.parent), shelf=shelf, purpose=event.purpose, routine=event.routine
                 )
-            case SessionShelved():
+            case SessionStatusChanged():
                 return replace(self, shelf=event.shelf)
             case ContextDropped():
                 left = self.left
@@ -213,7 +213,7 @@ class Session(State):
                 return replace(self, cursor=event, left=left)
         return self
 
-    def _heard(self, event: Heard) -> Self:
+    def _heard(self, event: EngineEvent) -> Self:
         match event:
             case TurnEvent():
                 return self._turn_moved(event)
@@ -238,15 +238,15 @@ class Session(State):
                 return self._call_at(event.call, event.ref)._worked(event)
             case ToolFinished():
                 return self._call_at(event.call, None)
-            case TextWritten() | ReasoningWritten() | EngineTroubled():
+            case TextWritten() | ReasoningWritten() | EngineErrorReported():
                 return self._worked(event)
         return self
 
-    def _worked(self, event: Heard) -> Self:
+    def _worked(self, event: EngineEvent) -> Self:
         if not (current := self.turn(event.turn)):
             return self
         match event:
-            case EngineTroubled():
+            case EngineErrorReported():
                 stalled = None if event.trouble in ("no_vision", "other") else current.stalled_since or event.at
                 troubles = tuple(dict.fromkeys((*current.troubles, event.trouble)))
                 return self._with(replace(current, troubles=troubles, stalled_since=stalled))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from domain.approval import ApprovalWithdrawn
-from domain.engine import EngineEnded, EngineLaunched, Trouble
+from domain.engine import EngineEnded, EngineErrorKind, EngineLaunched
 from domain.event import Event
 from domain.session import wakeups
 from domain.session.state import Session, SessionTitled
@@ -62,7 +62,7 @@ def resume(session: Session, broken: str, turn: str, chat: str | None, not_befor
         raise Refused("This session has gone on since. Send a message to say what should happen next.")
     asked = session.unfinished.prompt or Prompt()
     text = asked.text if asked.resumed else f"{CONTINUE} The request was:\n\n{asked.text}"
-    prompt = asked if asked.command else asked.but(text=text, run=None, resumed=True)
+    prompt = asked if asked.command else asked.replace(text=text, run=None, resumed=True)
     yield TurnQueued(turn=turn, prompt=prompt, chat=chat, not_before=not_before)
 
 
@@ -106,7 +106,7 @@ def tell(session: Session, turn: str, prompt: Prompt, chat: str) -> Iterator[Eve
 
 
 def due(session: Session, now: float) -> Turn | None:
-    busy = session.running or session.checkpoints.owing
+    busy = session.running or session.checkpoints.has_pending
     return None if busy else next((each for each in session.queue if each.not_before <= now), None)
 
 
@@ -119,7 +119,7 @@ def start(session: Session, launch: str, now: float, instructions: str = "") -> 
         yield TurnStarted(turn=turn.id, cause=turn.ref, fresh=not session.native, instructions=changed)
 
 
-def fail_to_start(session: Session, error: str, now: float, trouble: Trouble | None = None) -> Iterator[Event]:
+def fail_to_start(session: Session, error: str, now: float, trouble: EngineErrorKind | None = None) -> Iterator[Event]:
     if turn := due(session, now):
         yield TurnFinished(turn=turn.id, outcome="failed", error=error, trouble=trouble, cause=turn.ref)
 

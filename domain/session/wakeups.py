@@ -26,4 +26,4 @@ def heard(session: Session, report: WakeupSet | WakeupCleared) -> Iterator[Event
     name = report.name or min(dues, key=dues.__getitem__, default="")
     if name in queued:
         yield TurnDropped(turn=queued[name].id)
-    yield report.but(name=name)
+    yield report.replace(name=name)

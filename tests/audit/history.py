@@ -5,7 +5,7 @@ import random
 import time
 from itertools import accumulate
 
-from adapters.app.secrets import Secrets
+from adapters.app.system.masking import Secrets
 from domain.action import Action
 from domain.approval import ApprovalDecided, ApprovalRequested
 from domain.delivery import DeliveryAttempted, DeliveryCompleted, DeliveryQueued
@@ -37,7 +37,7 @@ class History:
         self.at, self.count = self.at + 0.7, self.count + 1
         session = None if isinstance(event, UpdateReceived) else self.session
         stamp = {"at": self.at, "actor": actor, "cause": cause, "session": session, "stream": stream}
-        self.events.append(event.but(version=version, **stamp))
+        self.events.append(event.replace(version=version, **stamp))
         return f"{stream}@{version}"
 
     def store(self):
@@ -70,7 +70,7 @@ class History:
             self.add(ToolFinished(**call, output=output, failed=decision == "rejected"), cause=cause)
         self.add(TextWritten(turn=turn, text=answer), cause=started)
         used = UsageReported(turn=turn, model="opus", input_tokens=2100, cached_tokens=31_000, output_tokens=640)
-        self.add(used.but(cost=cost), cause=started)
+        self.add(used.replace(cost=cost), cause=started)
         finished = self.add(TurnFinished(turn=turn, answer=answer), cause=started)
         said = DeliveryQueued(chat="1001", message=message(markdown(answer)))
         for event in (said, DeliveryAttempted(), DeliveryCompleted(message_id=self.count)):

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from adapters.app.secrets import Secrets
-from adapters.cli.moments import moment
+from adapters.app.system.masking import Secrets
+from adapters.cli.times import moment
 from adapters.wiring import open_store
 from domain.engine import TextWritten
 from domain.values import Refused

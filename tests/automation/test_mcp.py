@@ -14,8 +14,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from adapters.app.mcp.servers import PRESETS, SCRIPT
-from adapters.app.mcp.tools import TOOLS
+from adapters.app.queries.mcp_servers import PRESETS, SCRIPT
+from adapters.app.usecases.agent_tools import TOOLS
 from tests.automation.support import Site
 from tests.rig import GROUP, TAPELINE, Call, Say, Shell
 from tests.rig.agents import AGENTS, ROOT

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 
 from adapters.wiring import open_store
 from domain.chat import SessionSelected
-from domain.folder import RuleGranted
 from domain.policy import Rule
 from domain.project import PROJECTS, Project, ProjectRegistered, Projects
+from domain.rule_set import RuleGranted
 from tests.audit.history import History
 from tests.bench import large_log, routines
 from tests.rig import OWNER, TAPELINE, Say, Write

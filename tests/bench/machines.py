@@ -10,8 +10,8 @@ from statistics import median
 
 import psutil
 
-from adapters.app.config import StoreConfig
-from adapters.app.secrets import Secrets
+from adapters.app.config.schema import StoreConfig
+from adapters.app.system.masking import Secrets
 from adapters.store import codec, opening
 from adapters.store.views import SQLiteViews
 from tests.bench.timing import ms, reply_time, round_trip

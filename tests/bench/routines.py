@@ -6,8 +6,8 @@ from datetime import UTC
 
 import psutil
 
-from adapters.app.audit.scribe import Scribe
-from adapters.app.secrets import Secrets
+from adapters.app.core.raw_writer import RawEventWriter
+from adapters.app.system.masking import Secrets
 from adapters.wiring import open_store
 from domain import routine
 from domain.routine import Definition, Routine
@@ -24,9 +24,9 @@ def fill(stage, count=2_000, first_minutes=60):
         schedule = meaning.interval(f"{first_minutes + number}m", now)
         fields = {"name": f"n{number}", "prompt": "p", "folder": str(stage.project), "engine": "claude"}
         definition = Definition(kind=("job", "watch")[number % 2], schedule=schedule, **fields)
-        scribe = Scribe(store.log, Routine, f"{number:08x}", "bench")
-        scribe.add(routine.define(scribe.state, definition, now, UTC))
-        events += scribe.events
+        writer = RawEventWriter(store.log, Routine, f"{number:08x}", "bench")
+        writer.add(routine.define(writer.state, definition, now, UTC))
+        events += writer.events
     store.log.append(events, Secrets())
     store.close()
 

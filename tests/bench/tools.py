@@ -4,12 +4,13 @@ import asyncio
 import sys
 from statistics import median
 
-from adapters.engines.wire import SERVERS
+from adapters.engines.protocol import SERVERS
 from tests.bench.timing import ms, round_trip
 from tests.rig import ENGINES, missing, staged
 
 WITHOUT = (
-    "from adapters.app.mcp import servers; servers.offered = lambda *_: (); from adapters.wiring import main; main()"
+    "from adapters.app.queries import mcp_servers; mcp_servers.offered = lambda *_: (); "
+    "from adapters.wiring import main; main()"
 )
 ROUNDS = 21
 PAUSE_SECONDS = 0.75  # before each turn, so that twice this lies between those of one service

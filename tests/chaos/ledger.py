@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from adapters.app.ports import END
+from adapters.app.ports.store import END
 
 OPENS = {"update.received", "turn.queued", "turn.volunteered", "delivery.queued", "run.started"}
 CLOSES = {
@@ -21,7 +21,7 @@ class Ledger:
         self._log = log
         self.position = 0
         self.of_type, self.caused_by = defaultdict(list), defaultdict(list)
-        self.owed, self.endings = {}, {}  # by subject
+        self.pending, self.endings = {}, {}  # by subject
 
     def catch_up(self):
         for event in list(self._log.read(self.position, END)):
@@ -29,9 +29,9 @@ class Ledger:
             self.of_type[event.TYPE].append(event)
             self.caused_by[event.cause].append(event)
             if event.TYPE in OPENS:
-                self.owed[subject(event)] = event
+                self.pending[subject(event)] = event
             elif event.TYPE in CLOSES:
-                self.owed.pop(subject(event), None)
+                self.pending.pop(subject(event), None)
                 self.endings[subject(event)] = event
         return self
 

@@ -44,7 +44,7 @@ class Chaos:
         return found + await promises.the_log_is_whole(self.stage)
 
     def _backlog(self):
-        return len(self.stage.api.pending) + len(self.ledger.catch_up().owed)
+        return len(self.stage.api.pending) + len(self.ledger.catch_up().pending)
 
     async def _meanwhile(self, condition=None):
         self.person.act()
@@ -61,7 +61,9 @@ class Chaos:
                 self.person.act()
             if position != self.ledger.catch_up().position:
                 position, moved = self.ledger.position, time.monotonic()
-            assert time.monotonic() < moved + STANDSTILL, f"Nothing moves, with this owed: {self.ledger.owed!r:.4000}"
+            assert time.monotonic() < moved + STANDSTILL, (
+                f"Nothing moves, with this owed: {self.ledger.pending!r:.4000}"
+            )
             await asyncio.sleep(0.05)
 
 

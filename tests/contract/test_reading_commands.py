@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from adapters.app.gate import RealDisk
+from adapters.app.usecases.gate import RealDisk
 from domain.action import Action
-from domain.policy import Ground, judge, proposed, readers, standing
-from domain.policy.ground import Unclear
+from domain.policy import PolicyContext, judge, parse_rule, proposed, readers
+from domain.policy.context import Unclear
 
 SECRET = "MARKED-SECRET"
 RUNS = int(os.environ.get("READER_RUNS", "40"))  # for each program; a search gets five times as many
@@ -59,7 +59,7 @@ class Scratch:
         commit = "git add -A && git -c user.name=a -c user.email=a@b commit -qm"
         self.run(f"git init -q . && {commit} one && rm old.env && {commit} two && echo >> README.md && {commit} three")
         self.write("project/notes.txt", "KEY changed\n")
-        self.ground = Ground(str(self.folder), str(top), str(top / "state"), "ask", (), RealDisk())
+        self.context = PolicyContext(str(self.folder), str(top), str(top / "state"), "ask", (), RealDisk())
 
     def write(self, name, text):
         (self.top / name).parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +83,7 @@ class Scratch:
         return {path: os.lstat(path).st_mtime_ns for path in paths if not path.endswith(".git/index")}
 
     def passes(self, line):
-        return judge(Action(kind="shell", command=line), self.ground)
+        return judge(Action(kind="shell", command=line), self.context)
 
     def flags(self, program):
         """As its own help names them."""
@@ -169,8 +169,8 @@ def test_the_usual_spellings_still_pass(scratch, line):
 
 @pytest.mark.parametrize("mode", ["ask", "edits", "auto"])
 def test_while_planning_no_rule_or_mode_lets_a_change_pass(scratch, mode):
-    rules = [standing(each) for each in ("Edit", "Bash", "touch", "mcp__memory", "Read", "WebFetch")]
-    working = replace(scratch.ground, mode=mode, rules=rules)
+    rules = [parse_rule(each) for each in ("Edit", "Bash", "touch", "mcp__memory", "Read", "WebFetch")]
+    working = replace(scratch.context, mode=mode, rules=rules)
     planning = replace(working, planning=True)
     for change in (
         Action(kind="edit", tool="Write", paths=("new.txt",)),

@@ -186,8 +186,8 @@ async def test_a_background_task_gets_its_own_later_answer(chat):
 async def test_a_background_subagent_is_waited_for(chat):
     chat.model.unprompted(Say("THE REAL ANSWER"))
     hold = Hold("the subagent's finding")
-    errand = {"description": "Look", "prompt": chat.model.script(hold).cue, "run_in_background": True}
-    chat.ask(Call("Agent", errand), Say("INTERIM"))
+    deferred = {"description": "Look", "prompt": chat.model.script(hold).cue, "run_in_background": True}
+    chat.ask(Call("Agent", deferred), Say("INTERIM"))
     await chat.answer("INTERIM")
     await chat.restart()
     hold.release()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adapters.app.driver import LARGEST_SPOOL
+from adapters.app.workers.driver import LARGEST_SPOOL
 from tests.rig import GROUP, OWNER
 from tests.rig.replay import played, recording, replay_on
 

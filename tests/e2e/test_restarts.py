@@ -88,9 +88,9 @@ async def test_a_dead_engine_takes_its_orphans_with_it(chat):
 
 
 async def test_a_spare_engine_left_by_a_crash_is_ended(chat):
-    (spare,) = await chat.until(chat.engines)
+    (warm,) = await chat.until(chat.engines)
     await chat.restart()
-    await chat.until(lambda: len(chat.engines()) == 1 and chat.engines() != [spare])
+    await chat.until(lambda: len(chat.engines()) == 1 and chat.engines() != [warm])
 
 
 async def test_a_torn_input_line_never_reaches_the_engine(chat):

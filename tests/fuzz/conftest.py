@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from adapters.app.config import Config
+from adapters.app.config.schema import Config
 from adapters.wiring import Wiring
 from domain.values import Refused
 from tests.rig import ENGINES, OWNER

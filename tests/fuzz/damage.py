@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
-from adapters.app.audit import exports
+from adapters.app.queries import exports
 from projections import sessions
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -61,4 +61,4 @@ def spoiled_lines(draw, engine, kind):
 def shown(app, session):
     """Whatever got on the log can still be folded and shown."""
     listed = sessions.find(app.views, session)
-    return [exports.document(app.journal.store, listed, form) for form in ("md", "html")]
+    return [exports.document(app.journal.store, listed, form, app.render_page) for form in ("md", "html")]

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.app import config_file
-from adapters.app.commands import table
-from adapters.app.mcp import adding
+from adapters.app.chat import dispatch
+from adapters.app.usecases import mcp_setup
 from domain.schedule import reading
 from domain.values import Refused
 from projections import sessions
@@ -32,14 +32,14 @@ ZONES = st.sampled_from([ZoneInfo(name) for name in ("UTC", "America/Santiago", 
 def test_every_command_answers_or_refuses_whatever_follows_it(app, run):
     def send(line):
         with suppress(Refused):
-            run(app.commit(lambda change: table.run(table.Request(change, str(OWNER), OWNER), line, typed=True)))
+            run(app.commit(lambda change: dispatch.run(dispatch.Request(change, str(OWNER), OWNER), line, typed=True)))
 
     @quick(10)
     @given(st.data())
     def check(name, verbs, data):
         send(f"/{name} {data.draw(st.sampled_from(verbs))} {' '.join(data.draw(WORDS))}")
 
-    for entry in table.listed():
+    for entry in dispatch.listed():
         for line in ("/new", "/cron add daily 9am Job: words", "/task add Job"):
             send(line)
         if entry.name not in ASKS_OUTSIDE:
@@ -54,7 +54,7 @@ def test_a_server_is_saved_or_refused_and_the_config_still_loads(app):
     @quick(150)
     @given(st.sampled_from(["a", "Github", "filesystem", "n" * 25]), st.sampled_from(["local", "remote", ""]), WORDS)
     def check(name, kind, words):
-        stored = adding.taken(app, f"/mcp add {name} {kind} {' '.join(words)}", "bot")
+        stored = mcp_setup.save_and_redact(app, f"/mcp add {name} {kind} {' '.join(words)}", "bot")
         assert stored.startswith("/mcp refused") or name.lower() in config_file.load(app.home).mcp
         assert len(name) < 25 or stored.startswith("/mcp refused")
 

@@ -12,9 +12,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from adapters.app import attachments, gate, sessions
-from adapters.app.commands import table
-from adapters.app.config import Config
+from adapters.app.chat import dispatch
+from adapters.app.config.schema import Config
+from adapters.app.usecases import attachments, gate, sessions
 from adapters.engines import transcripts
 from adapters.pages import Fetcher
 from adapters.speech import Transcribers
@@ -80,7 +80,7 @@ def test_a_command_past_its_limit_is_refused(app, run, start, filler, reason):
     hollow(app.home / "SKILL.md", 10 * GIGABYTE)
     line = start + filler * 2_000_000
     with pytest.raises(Refused, match=reason) as refusal:
-        run(app.commit(lambda change: table.run(table.Request(change, str(OWNER), OWNER), line, typed=True)))
+        run(app.commit(lambda change: dispatch.run(dispatch.Request(change, str(OWNER), OWNER), line, typed=True)))
     assert len(str(refusal.value)) < 1000
 
 
@@ -143,7 +143,7 @@ def test_a_page_is_dropped_at_its_limit_however_it_is_packed(run):
 def test_the_largest_pages_and_answers_are_read_in_one_pass():
     old, new = ("\n".join(f"{word} {number}" for number in range(200_000)) for word in ("old", "new"))
     assert difference(old, new).count("\n") == 399_999
-    assert attachments.wanted("![" * 200_000 + "\n```" * 200_000 + "\nAttach: a") == ["a"]
+    assert attachments.attached_paths("![" * 200_000 + "\n```" * 200_000 + "\nAttach: a") == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -163,9 +163,9 @@ def test_a_request_past_the_policys_limits_asks(app, action):
     (many := Path(app.config.folder, "many")).mkdir()
     for number in range(1_500):
         (many / str(number)).touch()
-    ground = replace(gate.ground(app, Session("", engine="claude", folder=app.config.folder), ()), mode="ask")
-    assert policy.judge(Action(kind="shell", command="cat many/1*"), ground)
-    assert not policy.judge(action, ground) and len(policy.proposed(action, ground)) <= 20
+    context = replace(gate.policy_context(app, Session("", engine="claude", folder=app.config.folder), ()), mode="ask")
+    assert policy.judge(Action(kind="shell", command="cat many/1*"), context)
+    assert not policy.judge(action, context) and len(policy.proposed(action, context)) <= 20
 
 
 def test_an_endless_download_and_a_recording_too_large_for_its_service_are_refused(run):

@@ -11,8 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.app.audit import importing
-from adapters.app.desk import recording
+from adapters.app.usecases import importing, terminal_recording
 from adapters.engines import transcripts
 from domain.turn import TurnFinished
 from projections import lineage
@@ -48,9 +47,9 @@ def read_in(app, run, path, live, native):
     for found in transcripts.read([path], complaints.append):
         found = replace(found, native=native, source=native)
         if live:
-            added += run(recording.catch_up(app, found))
+            added += run(terminal_recording.record_new_rows(app, found))
         else:
-            added += importing.catch_up(app.journal.store, found, app.secrets, complaints.append)
+            added += importing.import_transcript(app.journal.store, found, app.secrets, complaints.append)
     return added
 
 

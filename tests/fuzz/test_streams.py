@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.app import sessions
-from adapters.app.driver import Driver
-from adapters.app.engine_port import Ask
+from adapters.app.ports.engines import SendPrompt
+from adapters.app.usecases import sessions
+from adapters.app.workers.driver import Driver
 from adapters.engines import launch
-from adapters.engines.wire import wire_of
+from adapters.engines.protocol import protocol_of
 from domain.session import Session, turns
 from domain.turn import Prompt, TurnFinished
 from tests.fuzz.damage import TURN, quick, sample, shown, spoiled_lines
@@ -31,7 +31,7 @@ def ended_launch(app, engine, write, turn):
     for name in ("wake", "heard"):
         os.mkfifo(folder / name)
     spec = sessions.spec_of(app, Session("", engine=engine, folder=app.config.folder), "")
-    return launch.DetachedLaunch(folder, launch.lock(folder), wire_of(engine)(spec, app.config))
+    return launch.DetachedLaunch(folder, launch.lock(folder), protocol_of(engine)(spec, app.config))
 
 
 async def heard(app, engine, write):
@@ -46,7 +46,7 @@ async def heard(app, engine, write):
         return session.id
 
     driver = Driver(app, await app.commit(start))
-    running.send(Ask(turn, "Go"))
+    running.send(SendPrompt(turn, "Go"))
     while driver.session.launch:
         await driver.listen(driver.session, running)
     running.release()

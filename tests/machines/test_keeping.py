@@ -62,9 +62,9 @@ async def test_the_audit_works_from_any_machine_and_an_erasure_reaches_all(site,
     address = (await web.stdout.readline()).decode().strip()
     async with httpx.AsyncClient(trust_env=False, timeout=40) as browser:
         page = f"{address}session?id={session['id']}"
-        async with browser.stream("GET", f"{address}news") as news:
+        async with browser.stream("GET", f"{address}news") as changed:
             desk.ask(Say("LIVE ONE"))
-            async for _ in news.aiter_lines():
+            async for _ in changed.aiter_lines():
                 if "LIVE ONE" in (text := (await browser.get(page)).text) and re.search("verified", text, re.I):
                     break
     web.kill()

@@ -10,16 +10,16 @@ from contextlib import ExitStack, closing, suppress
 import psycopg
 import pytest
 
-from adapters.app.config import StoreConfig
-from adapters.app.ports import Conflict, Unconfirmed, Unwritable, Wanted
-from adapters.app.secrets import Secrets
+from adapters.app.config.schema import StoreConfig
+from adapters.app.ports.store import Conflict, EventFilter, Unconfirmed, Unwritable
+from adapters.app.system.masking import Secrets
 from adapters.store import opening
 from adapters.store.postgres import database
 from adapters.store.postgres.link import Link
 from adapters.store.sqlite import SQLiteLog
 from domain.engine import TextWritten
-from domain.keeping import BodiesErased
-from domain.machine import LeadTaken, Terms
+from domain.machine import LeadTaken, SharedSettings
+from domain.maintenance import BodiesErased
 from domain.session import SessionTitled
 from domain.values import Refused
 from tests.machines.postgres import Cable, Server
@@ -83,8 +83,8 @@ def test_what_is_appended_is_read_back_in_every_way(logs):
     assert [(each.position, each.ref) for each in log.read(0, 9)] == [(1, "a@1"), (2, title.ref), (3, "a@2")]
     assert log.event(1).text == odd.replace("a-secret-key", "[secret]") and log.event(4) is None
     assert [each.version for each in log.stream("a", after=1)] == [2] and log.version("a") == 2
-    assert [each.position for each in log.select(Wanted(session="s"), 0, 9)] == [2]
-    assert [each.position for each in log.select(Wanted((TextWritten,), actor="pi"), 0, 9)] == [1, 3]
+    assert [each.position for each in log.select(EventFilter(session="s"), 0, 9)] == [2]
+    assert [each.position for each in log.select(EventFilter((TextWritten,), actor="pi"), 0, 9)] == [1, 3]
     assert (log.position_of("a@2"), log.position_at(first.at)) == (3, 2)
     assert verified(log).head == log.head() == (3, log.hash_at(3))
 
@@ -172,7 +172,7 @@ def test_a_new_machine_fetches_a_long_log_in_pages(shared):
 def test_a_leader_of_an_earlier_epoch_stores_nothing(shared):
     old, new = shared.open(), shared.open()
     for log, epoch in ((old, 1), (new, 2)):
-        add(log, LeadTaken(stream="lead:all", version=epoch, name="m", terms=Terms(), at=next(clock)))
+        add(log, LeadTaken(stream="lead:all", version=epoch, name="m", terms=SharedSettings(), at=next(clock)))
         add(log, text("a", epoch, epoch=epoch))
     with pytest.raises(Unwritable, match="taken over"):
         add(old, text("b", 1, epoch=1))

@@ -7,8 +7,8 @@ import orjson
 import pytest
 
 from adapters.app import service
-from adapters.app.change import Change
-from adapters.app.commands import auditing
+from adapters.app.chat.commands import audit
+from adapters.app.core.change import Change
 from adapters.store import codec
 from adapters.wiring import Wiring
 from domain.approval import Verdict
@@ -71,7 +71,7 @@ async def test_stop_ends_a_slow_command_and_does_not_run_it_again(chat, monkeypa
         finally:
             ended.set()
 
-    monkeypatch.setattr(auditing, "VERIFIED_AT_ONCE", 0)
+    monkeypatch.setattr(audit, "VERIFIED_AT_ONCE", 0)
     monkeypatch.setattr(chat.app.journal.log, "verify", endless)
     chat.api.say("/verify")
     await chat.until(lambda: runs)
@@ -112,7 +112,7 @@ async def test_workers_from_one_module_are_all_started(chat):
 
 def test_a_copy_refuses_a_misspelled_field():
     with pytest.raises(TypeError, match="Prompt has no field txet"):
-        Prompt().but(txet="words")
+        Prompt().replace(txet="words")
 
 
 def stored(topic, **fields):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from adapters.app import driver
+from adapters.app.workers import driver
 from adapters.wiring import Wiring
 from domain.values import Refused
 from tests.rig import Hold, Say, Shell, Write

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adapters.app import checkup
+from adapters.app.usecases import doctor
 from adapters.telegram.client import call_once
 from tests.rig import GROUP, STRANGER, Say
 
@@ -36,5 +36,5 @@ async def test_the_bot_says_when_it_joins_a_group_that_it_cannot_hear(chat, priv
     chat.api.add_bot(**joining)
     await chat.settle()
     assert ("add it again" in chat.api.transcript()) == told
-    findings = await checkup.telegram(chat.app, call_once)
+    findings = await doctor.telegram(chat.app, call_once)
     assert {each.check: each.status for each in findings}["groups"] == ("warn" if told else "ok")

@@ -10,7 +10,7 @@ from secrets import token_hex
 import psutil
 import pytest
 
-from adapters.app import processes
+from adapters.app.system import processes
 from adapters.engines import terminals
 from adapters.git.store import Store
 from adapters.store import requirements
@@ -90,8 +90,8 @@ def test_a_launch_ends_with_the_orphans_of_its_session(like_macos):
     environment = os.environ | {processes.MARK: (launch := token_hex(8))}
     script = "import os, time; os.system('sleep 30 >/dev/null & echo $!'); time.sleep(30)"
     apart = {"env": environment, "stdout": subprocess.PIPE, "start_new_session": True}
-    with subprocess.Popen([sys.executable, "-c", script], **apart) as keeper:
-        orphan = psutil.Process(int(keeper.stdout.readline()))
+    with subprocess.Popen([sys.executable, "-c", script], **apart) as spooler:
+        orphan = psutil.Process(int(spooler.stdout.readline()))
         processes.end_all(launch)
     assert not is_alive(orphan)
 

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from adapters.app.commands.table import TABLE, listed
+from adapters.app.chat.dispatch import TABLE, listed
 from domain.typed import is_bare_yes, shell_line
 from tests.rig import Hold, Say, Shell, Write
 

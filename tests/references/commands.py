@@ -5,9 +5,9 @@ from typing import get_args
 import typer
 
 from adapters import cli
-from adapters.app.commands import listed
-from adapters.app.commands.table import Group
-from adapters.cli import shell
+from adapters.app.chat.dispatch import Group
+from adapters.app.chat.registry import listed
+from adapters.cli import base
 
 
 def row(words, summary):
@@ -31,6 +31,6 @@ def text():
             lines += [row(f"/{each.name} {each.usage}".strip(), each.summary + also)] * (each.group == group)
     cli.load([])
     lines += ["", "## Command line", "", "`--help` gives each one's options.", "", "| Command | Does |", "|---|---|"]
-    for words, command in terminal_commands(["tapeline"], typer.main.get_command(shell.cli)):
+    for words, command in terminal_commands(["tapeline"], typer.main.get_command(base.cli)):
         lines.append(row(" ".join(words), " ".join((command.help or "").split("\n\n")[0].split())))
     return "\n".join([*lines, ""])

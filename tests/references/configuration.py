@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 
-from adapters.app.config import ENGINES, Config, EngineConfig, McpConfig
+from adapters.app.config.schema import ENGINES, Config, EngineConfig, McpConfig
 from adapters.app.config_file import SECTIONS
 
 OPENING = """# Configuration

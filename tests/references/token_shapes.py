@@ -1,4 +1,4 @@
-"""Renews adapters/app/token_shapes.json from CredSweeper's newest rules: `python -m tests.references.token_shapes`."""
+"""Renews adapters/app/system/token_shapes.json from CredSweeper's newest rules: `python -m tests.references.token_shapes`."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-TARGET = Path(__file__).parents[2] / "adapters/app/token_shapes.json"
+TARGET = Path(__file__).parents[2] / "adapters/app/system/token_shapes.json"
 # No secrets, or found in ordinary ids and encoded data, or of several words.
 LEFT_OUT = re.compile(
     "UUID|Firebase|S3 Bucket|Facebook|Square Access|JSON Web Key|Grafana Provisioned|BASE64|X App-Only|MailGun|NTLM"

@@ -7,11 +7,19 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.app.engine_port import Ask, Catalog, Interrupt, Model, Survey, Words
-from adapters.app.signal import Signal
+from adapters.app.ports.engines import Catalog, GetCatalog, Interrupt, Model, SendPrompt, TextDelta
+from adapters.app.system.waiting import Signal
 from domain.action import Action
 from domain.approval import ApprovalRequested, Verdict
-from domain.engine import EngineEnded, EngineIdentified, Heard, TextWritten, ToolCalled, ToolFinished, UsageReported
+from domain.engine import (
+    EngineEnded,
+    EngineEvent,
+    EngineIdentified,
+    TextWritten,
+    ToolCalled,
+    ToolFinished,
+    UsageReported,
+)
 from domain.turn import TurnFinished, TurnJoined
 from domain.values import Refused
 from tests.rig.model import UNSCRIPTED
@@ -129,13 +137,13 @@ class ScriptedLaunch:
         self.id, self.spec, self.alive = secrets.token_hex(8), spec, True
         self.held, self.cursor = True, 0
         self._engines, self._native = engines, spec.native or secrets.token_hex(16)
-        self._reports, self._news, self._sent, self._numbers = [], Signal(), set(), itertools.count(1)
+        self._reports, self._changed, self._sent, self._numbers = [], Signal(), set(), itertools.count(1)
         self._playing, self._steered, self._verdicts = None, [], {}
         self._waiting_for = None
 
     @property
-    def news(self):
-        return self._news.next
+    def changed(self):
+        return self._changed.next
 
     @property
     def busy(self):
@@ -145,7 +153,7 @@ class ScriptedLaunch:
         return bool(unread or (self.alive and self._playing and not waits))
 
     def asked(self, turn):
-        return (Ask, turn) in self._sent
+        return (SendPrompt, turn) in self._sent
 
     def outdated(self, native):
         return False
@@ -156,10 +164,10 @@ class ScriptedLaunch:
             return
         self._sent.add(key)
         match order:
-            case Ask() if self._playing:
+            case SendPrompt() if self._playing:
                 self._engines.asks.append(order)
                 self._steered.append(order)
-            case Ask():
+            case SendPrompt():
                 self._engines.asks.append(order)
                 self._playing = asyncio.create_task(self._play(order))
             case Interrupt() if self._playing:
@@ -168,7 +176,7 @@ class ScriptedLaunch:
                 self.report(TurnFinished(turn=order.turn, outcome="stopped"))
             case Verdict() if not self._verdicts[order.request].done():
                 self._verdicts[order.request].set_result(order)
-            case Survey():
+            case GetCatalog():
                 self.report(self._engines.catalog)
 
     def read(self):
@@ -191,8 +199,8 @@ class ScriptedLaunch:
 
     def report(self, *reports):
         for each in reports:
-            self._reports.append(each.but(offset=len(self._reports) + 1) if isinstance(each, Heard) else each)
-        self._news.fire()
+            self._reports.append(each.replace(offset=len(self._reports) + 1) if isinstance(each, EngineEvent) else each)
+        self._changed.fire()
 
     async def _play(self, ask):
         turn, ending, self._waiting_for = ask.turn, None, None
@@ -203,7 +211,9 @@ class ScriptedLaunch:
                 ask, ending = self._steered.pop(0), None
                 self.report(TurnJoined(turn=ask.turn))
         self._playing = None
-        self.report(UsageReported(turn=turn, model="large", input_tokens=100, output_tokens=20), ending.but(turn=turn))
+        self.report(
+            UsageReported(turn=turn, model="large", input_tokens=100, output_tokens=20), ending.replace(turn=turn)
+        )
 
     async def _script(self, prompt):
         script, answer = self._engines.script_for(prompt), "Done."
@@ -227,11 +237,11 @@ class ScriptedLaunch:
     async def _say(self, step):
         first = getattr(step, "first", "")
         if isinstance(step, Hold):
-            self.report(*[Words(first)] if first else [])
+            self.report(*[TextDelta(first)] if first else [])
             step.reached.set()
             self._waiting_for = step.gate.is_set
             await step.gate.wait()
-        self.report(Words(step.text))
+        self.report(TextDelta(step.text))
         await asyncio.sleep(getattr(step, "seconds", 0))
         self.report(TextWritten(text=first + step.text))
         return first + step.text

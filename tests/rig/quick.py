@@ -17,13 +17,13 @@ import orjson
 
 from adapters import wiring
 from adapters.app import config_file, service
-from adapters.app.audit import wording
-from adapters.app.workers import together
-from adapters.engines import pool
+from adapters.app.core.supervision import run_all
+from adapters.app.queries import formatting
+from adapters.engines import launcher
 from adapters.telegram import client
 from domain.session import Session
 from projections import inbox, outbox, sessions
-from projections.chores import open_chores
+from projections.operations import open_operations
 from tests.rig.botapi import BotApi
 from tests.rig.chats import Upload
 from tests.rig.clock import MovedClock
@@ -45,12 +45,12 @@ class QuickStage(Stage):
 
     async def start(self):
         self.write_config()
-        polls, plugs = self.api.polls, wiring.Wiring()
-        self.app = plugs.app(config_file.load(self.state))
-        self.app.patient = True
+        polls, dependencies = self.api.polls, wiring.Wiring()
+        self.app = dependencies.app(config_file.load(self.state))
+        self.app.is_service = True
         logging.getLogger("tapeline").addHandler(logging.FileHandler(self._log))
-        workers = service.workers_of(self.app, plugs.outside(), plugs.leading(self.app.config))
-        self._workers = asyncio.create_task(together(workers))
+        workers = service.workers_of(self.app, dependencies.outside(), dependencies.leading(self.app.config))
+        self._workers = asyncio.create_task(run_all(workers))
         await self.until(lambda: self.api.polls > polls, what="the service to start")
 
     @property
@@ -73,7 +73,7 @@ class QuickStage(Stage):
     async def events(self, type=None):
         log = self.app.journal.log
         found = [event for event in log.read(0, log.head().position) if type in (None, event.TYPE)]
-        return [wording.record(log, event) for event in found]
+        return [formatting.record(log, event) for event in found]
 
     async def until(self, condition, seconds=PATIENCE, what="the condition"):
         return await super().until(condition, seconds, what)
@@ -113,10 +113,10 @@ class QuickStage(Stage):
 
     def _is_busy(self):
         app, db = self.app, self.app.views
-        if self.api.pending or app.journal.writing or inbox.chats(db) or outbox.chats(db) or open_chores(db):
+        if self.api.pending or app.journal.writing or inbox.chats(db) or outbox.chats(db) or open_operations(db):
             return True
         at_work = any(launch.busy for launch in self.model.launches.values())
-        return at_work or any(app.load(Session, key).checkpoints.owing for key in sessions.owed(db))
+        return at_work or any(app.load(Session, key).checkpoints.has_pending for key in sessions.pending(db))
 
 
 def _connect(monkeypatch, api):
@@ -147,7 +147,7 @@ async def quick_stage(monkeypatch):
             monkeypatch.delenv(name)
         for name, value in stage.env.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr(pool, "Pool", lambda home, config: stage.model)
+        monkeypatch.setattr(launcher, "Launcher", lambda home, config: stage.model)
         _connect(monkeypatch, stage.api)
         try:
             yield stage

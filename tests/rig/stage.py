@@ -17,7 +17,7 @@ from random import Random
 import psutil
 import tomlkit
 
-from adapters.app.home import write_durably
+from adapters.app.system.home import write_durably
 from tests.rig import agents, disks
 from tests.rig.botapi import TOKEN, BotApi
 from tests.rig.chats import OWNER

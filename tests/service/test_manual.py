@@ -87,13 +87,13 @@ async def test_page_away(stage):
     stage.config["approvals"] = "ask"
     key = (await stage.cli("new")).out.strip()
     await stage.start()
-    *switches, once, bell = lines("away", "sh", **{"3f2a": key})
+    *switches, once, notifier = lines("away", "sh", **{"3f2a": key})
     assert [(await shell(stage, line)).split()[2] for line in switches] == ["followed.", "away.", "at"]
     stage.model.script(Say("ALL PASS"), cue="Run the tests")
     assert "ALL PASS" in await shell(stage, once)
     (stage.project / "ring.sh").write_text("#!/bin/sh\ncat >> rung\n")
     (stage.project / "ring.sh").chmod(0o700)
-    lasting(stage, bell)
+    lasting(stage, notifier)
     await stage.until(lambda: (mark := stage.state / "followers/bell").exists() and mark.read_text())
     stage.ask(Shell("touch a"))
     await stage.until((stage.project / "rung").exists)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from adapters.app import workers
-from adapters.app.signal import Signal
+from adapters.app.core import supervision
+from adapters.app.system.waiting import Signal
 from tests.automation.support import shift_clock
 from tests.rig import GROUP, OWNER, TOKEN, Call, Hold, Say, Shell
 from tests.sessions.test_context import command
@@ -45,8 +45,8 @@ async def test_only_the_owner_runs_the_service(stage):
 
 async def test_agents_and_org_show_what_runs_and_stop_it(chat):
     hold = Hold("NEVER")
-    errand = {"description": "Look around", "prompt": chat.model.script(hold).cue, "run_in_background": False}
-    chat.ask(Call("Agent", errand), text="The survey", thread=4)
+    deferred = {"description": "Look around", "prompt": chat.model.script(hold).cue, "run_in_background": False}
+    chat.ask(Call("Agent", deferred), text="The survey", thread=4)
     await hold.reached.wait()
     tree = (await command(chat, "/org", "The survey")).text
     assert tree.startswith(f"{chat.project}\n├ The survey") and "└ Look around" in tree
@@ -69,18 +69,18 @@ async def test_health_is_judged_by_progress(chat):
 
 async def test_a_worker_that_fails_starts_again_and_blocks_no_other():
     class App:
-        views, news = None, property(lambda self: Signal().next)
+        views, changed = None, property(lambda self: Signal().next)
 
-    owed, tries = {"bad", "good"}, []
+    pending, tries = {"bad", "good"}, []
 
     async def work(key):
         tries.append(key)
         if key == "bad" and tries.count(key) < 3:
             raise RuntimeError
-        owed.remove(key)
+        pending.remove(key)
 
-    task = asyncio.create_task(workers.for_each(App(), lambda views: owed, work))
-    while owed:
+    task = asyncio.create_task(supervision.for_each(App(), lambda views: pending, work))
+    while pending:
         await asyncio.sleep(0.02)
     task.cancel()
     assert sorted(tries[:2]) == ["bad", "good"] and tries[2:] == ["bad", "bad"]

@@ -10,7 +10,7 @@ import tomllib
 import aiohttp
 import pytest
 
-from adapters.engines.wire import wire_of
+from adapters.engines.protocol import protocol_of
 from tests.rig import ENGINES, OWNER, TAPELINE, TOKEN, Say, Shell
 from tests.rig.terminal import terminal
 
@@ -106,7 +106,7 @@ async def test_the_unit_verifies_and_what_it_starts_finds_the_engine(stage):
 
 
 async def test_the_service_finds_each_engines_home_where_the_shell_has_it(stage):
-    homes = {wire_of(engine).RECORDS.variable: f"/elsewhere/{engine}" for engine in ENGINES}
+    homes = {protocol_of(engine).RECORDS.variable: f"/elsewhere/{engine}" for engine in ENGINES}
     stage.env |= homes
     stand_in(stage, "systemctl")
     await stage.cli("daemon", "install", "--manager", "systemd")

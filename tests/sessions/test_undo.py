@@ -117,32 +117,35 @@ async def test_a_rerun_works_in_a_copy_and_compares(stage):
 
 @pytest.mark.needs("claude", "git")
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("errand", ["undo", "clone"])
-async def test_a_crash_at_any_step_of_an_undo_or_a_clone_ends_in_a_whole_state(errand):
+@pytest.mark.parametrize("deferred", ["undo", "clone"])
+async def test_a_crash_at_any_step_of_an_undo_or_a_clone_ends_in_a_whole_state(deferred):
     crashing = Path(__file__).parents[1] / "e2e/crashing.py"
     async with staged() as stage:
-        for fatal, step in enumerate([*range(1, 15), "rewind.prepared" if errand == "undo" else "chore.started"]):
+        for fatal, step in enumerate([*range(1, 15), "rewind.prepared" if deferred == "undo" else "chore.started"]):
             await stage.start()
-            if errand == "undo":
+            if deferred == "undo":
                 await turn(stage, f"{fatal}.", Shell("touch a b; rm README.md"))
                 await command(stage, "/diff", "3 files changed")
             await stage.stop()
-            since, typed = len(stage.api.shown), f"/clone copy{fatal} {stage.project}" if errand == "clone" else "/undo"
+            since, typed = (
+                len(stage.api.shown),
+                f"/clone copy{fatal} {stage.project}" if deferred == "clone" else "/undo",
+            )
             stage.api.say(typed)
             stage.command = [sys.executable, "-P", str(crashing), str(step)]
             stage.launch()
-            done = "New session" if errand == "clone" else "is undone"
+            done = "New session" if deferred == "clone" else "is undone"
             await stage.until(lambda: not stage.running or any(done in m.text for m in stage.api.shown[since:]))  # noqa: B023
             stage.kill()
             stage.command = [TAPELINE, "serve"]
             await stage.start()
             await stage.answer(done, since=since)
             await stage.stop()
-            folder = stage.home / f"tapeline-workspace/copy{fatal}" if errand == "clone" else stage.project
+            folder = stage.home / f"tapeline-workspace/copy{fatal}" if deferred == "clone" else stage.project
             assert sorted(path.name for path in folder.iterdir()) == [".git", "README.md"], stage.log()
             assert not list(folder.parent.glob(".copy*"))
         assert "Killed after rewind.prepared" in stage.log() or "Killed after chore.started" in stage.log()
-        assert len(await stage.events("rewind.finished" if errand == "undo" else "project.registered")) == 15
+        assert len(await stage.events("rewind.finished" if deferred == "undo" else "project.registered")) == 15
 
 
 async def test_a_backup_carries_the_checkpoints_and_forget_erases_them(chat):

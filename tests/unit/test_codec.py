@@ -11,13 +11,13 @@ import orjson
 import pytest
 from pydantic import BaseModel
 
-from adapters.app.secrets import MASK, Secrets
+from adapters.app.system.masking import MASK, Secrets
 from adapters.store import codec
 from adapters.store.sqlite import SQLiteLog
 from domain import registry
 from domain.delivery import DeliveryQueued
 from domain.event import TYPES
-from domain.keeping import BodiesErased
+from domain.maintenance import BodiesErased
 from domain.message import File, output
 from domain.turn import Prompt, TurnQueued
 

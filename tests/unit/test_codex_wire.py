@@ -2,43 +2,43 @@
 
 import pytest
 
-from adapters.app.config import Config
-from adapters.app.engine_port import Ask, Spec, Survey
-from adapters.engines.wire import wire_of
+from adapters.app.config.schema import Config
+from adapters.app.ports.engines import GetCatalog, LaunchSpec, SendPrompt
+from adapters.engines.protocol import protocol_of
 from tests.fuzz.damage import sample
 
 ANSWERS = {line.get("id"): line for line in sample("codex", "stream")}
 
 
-def hear(wire, *keys):
+def hear(protocol, *keys):
     for key in keys:
-        list(wire.hear(ANSWERS[key]))
+        list(protocol.parse(ANSWERS[key]))
 
 
 @pytest.fixture
-def wire():
-    return wire_of("codex")(Spec(engine="codex", folder="/home/pat/project"), Config())
+def protocol():
+    return protocol_of("codex")(LaunchSpec(engine="codex", folder="/home/pat/project"), Config())
 
 
 @pytest.mark.parametrize("early, late", [("skills", "models"), ("models", "skills")])
 @pytest.mark.parametrize("fails", [False, True])
-def test_the_catalog_waits_for_a_list_that_is_answered_after_the_thread(wire, early, late, fails):
-    hear(wire, "initialize", "config", "login", "hooks", early, "thread")
-    assert wire.say(Survey()) is None
-    list(wire.hear({"id": late, "error": {"message": "No"}} if fails else ANSWERS[late]))
-    assert wire.say(Survey())["id"] == "survey"
+def test_the_catalog_waits_for_a_list_that_is_answered_after_the_thread(protocol, early, late, fails):
+    hear(protocol, "initialize", "config", "login", "hooks", early, "thread")
+    assert protocol.encode(GetCatalog()) is None
+    list(protocol.parse({"id": late, "error": {"message": "No"}} if fails else ANSWERS[late]))
+    assert protocol.encode(GetCatalog())["id"] == "survey"
 
 
-def test_no_list_is_asked_for_until_the_login_is_done(wire):
-    wire.settings = Config.model_validate({"codex": {"env": {"CODEX_API_KEY": "dummy"}}}).codex
-    hear(wire, "initialize", "config")
-    assert "login" in wire.own and not {"models", "skills", "hooks"} & wire.own.keys()
-    hear(wire, "login")
-    assert {"models", "skills", "hooks"} <= wire.own.keys()
+def test_no_list_is_asked_for_until_the_login_is_done(protocol):
+    protocol.settings = Config.model_validate({"codex": {"env": {"CODEX_API_KEY": "dummy"}}}).codex
+    hear(protocol, "initialize", "config")
+    assert "login" in protocol.own and not {"models", "skills", "hooks"} & protocol.own.keys()
+    hear(protocol, "login")
+    assert {"models", "skills", "hooks"} <= protocol.own.keys()
 
 
-def test_no_thread_starts_when_the_hooks_could_not_be_listed(wire):
-    hear(wire, "initialize", "config", "login")
-    list(wire.hear({"id": "hooks", "result": {"data": [{"hooks": [], "errors": [{"message": "Revoked"}]}]}}))
-    finished, _ = wire.hear({"id": wire.say(Ask("turn", "Go"))["id"], "result": {}})
-    assert "thread" not in wire.own and finished.outcome == "failed" and "Revoked" in finished.error
+def test_no_thread_starts_when_the_hooks_could_not_be_listed(protocol):
+    hear(protocol, "initialize", "config", "login")
+    list(protocol.parse({"id": "hooks", "result": {"data": [{"hooks": [], "errors": [{"message": "Revoked"}]}]}}))
+    finished, _ = protocol.parse({"id": protocol.encode(SendPrompt("turn", "Go"))["id"], "result": {}})
+    assert "thread" not in protocol.own and finished.outcome == "failed" and "Revoked" in finished.error

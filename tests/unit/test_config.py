@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from adapters.app.config import Config
+from adapters.app.config.schema import Config
 from adapters.app.config_file import load, save
-from adapters.app.mcp.adding import HEADER
+from adapters.app.usecases.mcp_setup import HEADER
 from domain.values import Refused
 
 SECRET = "AAsecret-secret-secret-secret-secret"

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 CHECK = """
-import adapters.telegram.deferred
+import adapters.telegram.lazy_aiogram
 from aiogram import methods, types
 from pydantic import BaseModel
 

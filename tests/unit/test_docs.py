@@ -10,10 +10,10 @@ import pytest
 import typer
 
 from adapters import cli
-from adapters.app.commands.table import TABLE
-from adapters.app.config import Config, McpConfig
+from adapters.app.chat.dispatch import TABLE
+from adapters.app.config.schema import Config, McpConfig
 from adapters.app.config_file import SECTIONS
-from adapters.cli import shell
+from adapters.cli import base
 from domain.schedule import reading
 from tests import references
 
@@ -61,7 +61,7 @@ def test_each_command_and_option_that_the_prose_names_exists():
         for name in re.findall(r"`/([a-z_]+)[ `]", text):
             assert name in (*TABLE, "newbot", "login", "pin", "setprivacy", "tmp"), f"{path.name}: /{name}"
         for line in re.findall(r"`tapeline ([a-z][^`]*)`", text):
-            command = typer.main.get_command(shell.cli)
+            command = typer.main.get_command(base.cli)
             for word in re.findall(r"-*[a-z][a-z-]*", line.partition("|")[0]):
                 if word.startswith("--"):
                     assert any(word in each.opts + each.secondary_opts for each in command.params), line

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from adapters.app.config import ENGINES
+from adapters.app.config.schema import ENGINES
 from adapters.engines.installs import how_to_update
-from adapters.engines.wire import wire_of
+from adapters.engines.protocol import protocol_of
 from tests.rig.agents import ROOT
 
 
@@ -24,11 +24,11 @@ from tests.rig.agents import ROOT
 )
 def test_the_advice_follows_the_programs_real_path(tmp_path, engine, path, advice):
     (link := tmp_path / engine).symlink_to(tmp_path / path)
-    assert advice in how_to_update(wire_of(engine), str(link))
+    assert advice in how_to_update(protocol_of(engine), str(link))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_oldest_accepted_release_is_one_that_the_tests_install(engine):
     pinned, oldest = (json.loads((ROOT / f"tests/agents/{each}package.json").read_text()) for each in ("", "oldest/"))
-    wire = wire_of(engine)
-    assert (pinned["dependencies"] | oldest["dependencies"])[wire.PACKAGE] == ".".join(map(str, wire.OLDEST))
+    protocol = protocol_of(engine)
+    assert (pinned["dependencies"] | oldest["dependencies"])[protocol.PACKAGE] == ".".join(map(str, protocol.OLDEST))

@@ -13,7 +13,7 @@ from domain.approval import ApprovalDecided, ApprovalRequested, ApprovalWithdraw
 from domain.delivery import Delivery
 from domain.engine import ContextLost, EngineEnded, EngineIdentified, TasksCounted, TextWritten, UsageReported
 from domain.session import Session, SessionOpened, approvals, turns
-from domain.session.hearing import hear
+from domain.session.engine_events import record_output
 from domain.session.state import MOST_LEFT, ContextDropped
 from domain.transcript import TranscriptRead
 from domain.turn import Prompt, TurnFinished, TurnJoined, TurnVolunteered
@@ -54,7 +54,7 @@ def commands(session, fresh, pick):
         approvals.decide(session, asked, pick(["once", "turn", "rejected"])),
         approvals.mark_shown(session, asked),
         approvals.expire(session, 0, 0),
-        *(hear(session, launch, report) for report in reports),
+        *(record_output(session, launch, report) for report in reports),
     ]
 
 
@@ -106,23 +106,23 @@ def test_a_delivery_repeats_only_so_often_and_is_never_cancelled_once_seen(happe
             state = state.evolve(outcomes.get(happening) or next(delivery.doubt(state)))
             unconfirmed = {"crash": unconfirmed + 1, "part": 0}.get(happening, unconfirmed)
         assert unconfirmed <= delivery.MOST_REPEATS + 1
-        assert state.owed == (unconfirmed <= delivery.MOST_REPEATS)
+        assert state.pending == (unconfirmed <= delivery.MOST_REPEATS)
 
 
 @pytest.mark.parametrize("module", [turn, approval, delivery])
 def test_a_step_outside_the_table_is_a_named_error(module):
-    table = module.MACHINE.table
+    table = module.TRANSITIONS.table
     missing = [(phase, kind) for phase in module.Phase for _, kind in table if (phase, kind) not in table]
     assert missing
     for phase, kind in missing:
         with pytest.raises(IllegalTransition, match=kind.TYPE):
-            module.MACHINE.step(phase, kind.model_construct())
+            module.TRANSITIONS.step(phase, kind.model_construct())
 
 
 def test_a_running_total_becomes_each_turns_own_cost():
     session, costs = OPENED.evolve(turns.EngineLaunched(launch="l")), []
     for total in (0.25, 0.75, 0.1):  # the last after a resume that lost the total
-        (event,) = hear(session, "l", UsageReported(running_cost=total))
+        (event,) = record_output(session, "l", UsageReported(running_cost=total))
         session = session.evolve(event)
         costs.append(event.cost)
     assert costs == [0.25, 0.5, 0.1]

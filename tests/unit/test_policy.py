@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from domain.action import Action
-from domain.policy import Ground, Rule, judge, proposed, standing, sweep, unwrapped
-from domain.policy.ground import Unclear
+from domain.policy import PolicyContext, Rule, judge, parse_rule, proposed, sweep, unwrapped
+from domain.policy.context import Unclear
 from domain.policy.syntax import commands
 
 
@@ -50,7 +50,7 @@ LINKS = {"out": "../other", "innocent": ".env", "app/key": "../../.ssh/id_rsa", 
 
 
 @pytest.fixture
-def ground(tmp_path):
+def context(tmp_path):
     home = tmp_path.resolve()
     for name in FILES.split():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -58,7 +58,7 @@ def ground(tmp_path):
     (home / "project/.gitignore").write_text("# local\r\n/.env\r\nnode_modules/\r\n")
     for name, target in LINKS.items():
         (home / "project" / name).symlink_to(target)
-    return Ground(str(home / "project"), str(home), str(home / "state"), "ask", (), RealDisk(home))
+    return PolicyContext(str(home / "project"), str(home), str(home / "state"), "ask", (), RealDisk(home))
 
 
 def shell(line, **more):
@@ -69,12 +69,12 @@ def on(kind, *paths):
     return Action(kind=kind, tool=kind, paths=paths)
 
 
-def allowing(ground, *entries):
-    return replace(ground, rules=[standing(each) for each in entries])
+def allowing(context, *entries):
+    return replace(context, rules=[parse_rule(each) for each in entries])
 
 
-def after_always(action, ground):
-    return replace(ground, rules=[*ground.rules, *proposed(action, ground)])
+def after_always(action, context):
+    return replace(context, rules=[*context.rules, *proposed(action, context)])
 
 
 def lines(text):
@@ -127,15 +127,15 @@ ASKING = r"""
 
 
 @pytest.mark.parametrize("line", lines(READING))
-def test_reading_lines_pass(ground, line):
-    assert judge(shell(line), ground)
-    assert proposed(shell(line), ground) == ()
+def test_reading_lines_pass(context, line):
+    assert judge(shell(line), context)
+    assert proposed(shell(line), context) == ()
 
 
 @pytest.mark.parametrize("line", [*lines(ASKING), "ls\r", "ls\xa0-l", "ls\x0b-l", "cat a\u2028b"])
-def test_other_lines_ask_until_always_is_chosen(ground, line):
-    assert judge(shell(line), ground) is None
-    assert judge(shell(line), after_always(shell(line), ground))
+def test_other_lines_ask_until_always_is_chosen(context, line):
+    assert judge(shell(line), context) is None
+    assert judge(shell(line), after_always(shell(line), context))
 
 
 @pytest.mark.parametrize(
@@ -151,9 +151,9 @@ def test_other_lines_ask_until_always_is_chosen(ground, line):
         ("rg x ../other", ["searching the files under {home}/other"]),
     ],
 )
-def test_always_says_what_it_covers(ground, line, covers):
-    described = [rule.describe() for rule in proposed(shell(line), ground)]
-    assert described == [each.format(home=ground.user_home) for each in covers]
+def test_always_says_what_it_covers(context, line, covers):
+    described = [rule.describe() for rule in proposed(shell(line), context)]
+    assert described == [each.format(home=context.user_home) for each in covers]
 
 
 EXACT = """
@@ -166,16 +166,16 @@ EXACT = """
 
 
 @pytest.mark.parametrize("line", lines(EXACT))
-def test_always_covers_only_the_line_of_a_dangerous_command(ground, line):
-    assert proposed(shell(line), ground) == (Rule(covers="line", what=line),)
+def test_always_covers_only_the_line_of_a_dangerous_command(context, line):
+    assert proposed(shell(line), context) == (Rule(covers="line", what=line),)
 
 
-def test_an_exact_line_holds_only_where_it_was_granted_and_unfed(ground):
-    ground = allowing(ground, "Bash(rm -rf build)", "Bash(python)")
-    assert judge(shell("rm -rf build 2>&1 | tail; ls"), ground)
+def test_an_exact_line_holds_only_where_it_was_granted_and_unfed(context):
+    context = allowing(context, "Bash(rm -rf build)", "Bash(python)")
+    assert judge(shell("rm -rf build 2>&1 | tail; ls"), context)
     for line in ("rm -rf build src", "cd src && rm -rf build", "echo x | python", "python < src/a.py"):
-        assert judge(shell(line), ground) is None
-    assert judge(shell("rm -rf build", cwd="src"), ground) is None
+        assert judge(shell(line), context) is None
+    assert judge(shell("rm -rf build", cwd="src"), context) is None
 
 
 ROUND = """
@@ -189,11 +189,11 @@ ROUND = """
 
 
 @pytest.mark.parametrize("line", lines(ROUND))
-def test_a_program_rule_is_no_way_round_the_rest(ground, line):
-    ground = allowing(ground, "pytest", "Bash(git commit:*)", "touch", "grep", "cat")
-    assert judge(shell("cd app && pytest -k 'a or b' x.py::t | tail && git commit -m 'Ignore .env\n\nWhy.'"), ground)
-    assert judge(shell("cat out/notes.txt"), ground) == "rule: `cat` with any arguments"
-    assert judge(shell(line), ground) is None
+def test_a_program_rule_is_no_way_round_the_rest(context, line):
+    context = allowing(context, "pytest", "Bash(git commit:*)", "touch", "grep", "cat")
+    assert judge(shell("cd app && pytest -k 'a or b' x.py::t | tail && git commit -m 'Ignore .env\n\nWhy.'"), context)
+    assert judge(shell("cat out/notes.txt"), context) == "rule: `cat` with any arguments"
+    assert judge(shell(line), context) is None
 
 
 GUARDED = """
@@ -204,92 +204,92 @@ GUARDED = """
 
 
 @pytest.mark.parametrize("path", GUARDED.split())
-def test_guarded_edits_ask_and_are_granted_one_by_one(ground, path):
-    for loose in (replace(ground, mode="edits"), allowing(ground, "Edit")):
+def test_guarded_edits_ask_and_are_granted_one_by_one(context, path):
+    for loose in (replace(context, mode="edits"), allowing(context, "Edit")):
         assert judge(on("edit", "src/new.py", ".env.example", ".gitignore"), loose)
         assert judge(shell("echo x > src/new.py"), loose)
         assert judge(on("edit", "src/new.py", path), loose) is None
         assert [rule.covers for rule in proposed(on("edit", path), loose)] == ["edit"]
 
 
-def test_always_on_an_edit_serves_every_engine(ground):
+def test_always_on_an_edit_serves_every_engine(context):
     write = Action(kind="edit", tool="Write", paths=("a.py",))
-    assert judge(write, ground) is None
+    assert judge(write, context) is None
     patch = Action(kind="edit", tool="apply_patch", paths=("b.py",))
-    assert judge(patch, after_always(write, ground)) == "rule: edits inside this folder"
+    assert judge(patch, after_always(write, context)) == "rule: edits inside this folder"
 
 
-def test_tapelines_home_asks_even_inside_the_folder(ground):
-    ground = replace(ground, folder=ground.user_home, mode="edits")
+def test_tapelines_home_asks_even_inside_the_folder(context):
+    context = replace(context, folder=context.user_home, mode="edits")
     for action in (on("read", "STATE/log.db"), on("edit", "state/config.toml"), on("search", "."), shell("rg token")):
-        assert judge(action, ground) is None
-    assert judge(on("read", "other/notes.txt"), ground) == "reading inside the folder"
+        assert judge(action, context) is None
+    assert judge(on("read", "other/notes.txt"), context) == "reading inside the folder"
 
 
 @pytest.mark.parametrize("path", [".env", "innocent", "app/key", "~/.ssh/id_rsa", "../state/config.toml", "a/Key.PEM"])
-def test_no_broad_rule_opens_a_secret(ground, path):
-    ground = allowing(ground, "Read", "mcp__files__*")
-    assert judge(on("read", "out/notes.txt"), ground)
+def test_no_broad_rule_opens_a_secret(context, path):
+    context = allowing(context, "Read", "mcp__files__*")
+    assert judge(on("read", "out/notes.txt"), context)
     for action in (on("read", path), on("search", path), Action(kind="mcp", tool="mcp__files__get", paths=(path,))):
-        assert judge(action, ground) is None
-        assert [rule.covers for rule in proposed(action, ground)] == ["read"]
+        assert judge(action, context) is None
+        assert [rule.covers for rule in proposed(action, context)] == ["read"]
 
 
-def test_a_search_asks_when_it_would_open_a_secret(ground):
-    assert judge(on("search", ".", "./**/*.{py,ts}"), ground)
+def test_a_search_asks_when_it_would_open_a_secret(context):
+    assert judge(on("search", ".", "./**/*.{py,ts}"), context)
     for glob in ("./*", "./.e*", "./**/*.{py,env}", "./.[e]nv"):
-        assert judge(on("search", glob), ground) is None
-    Path(ground.folder, "src/.env").touch()  # the ignored one is /.env
-    assert proposed(on("search", "."), ground) == (Rule(covers="read", what=f"{ground.folder}/src/.env"),)
-    assert judge(shell("rg x"), ground)
-    Path(ground.folder, "src/.gitignore").write_text("!.env\n")
-    assert judge(shell("rg x"), ground) is None
+        assert judge(on("search", glob), context) is None
+    Path(context.folder, "src/.env").touch()  # the ignored one is /.env
+    assert proposed(on("search", "."), context) == (Rule(covers="read", what=f"{context.folder}/src/.env"),)
+    assert judge(shell("rg x"), context)
+    Path(context.folder, "src/.gitignore").write_text("!.env\n")
+    assert judge(shell("rg x"), context) is None
 
 
-def test_gitignore_hides_nothing_outside_a_repository(ground):
-    Path(ground.folder, ".git").rename(Path(ground.user_home, "moved"))
-    assert judge(on("search", "."), ground) is None
-    assert judge(shell("git diff . src"), ground) is None
+def test_gitignore_hides_nothing_outside_a_repository(context):
+    Path(context.folder, ".git").rename(Path(context.user_home, "moved"))
+    assert judge(on("search", "."), context) is None
+    assert judge(shell("git diff . src"), context) is None
 
 
-def test_a_folder_too_large_to_check_asks_once(ground, monkeypatch):
+def test_a_folder_too_large_to_check_asks_once(context, monkeypatch):
     monkeypatch.setattr(sweep, "MAX_ENTRIES", 3)
-    assert judge(on("search", "."), ground) is None
-    assert judge(shell("rg x"), after_always(on("search", "."), ground))
+    assert judge(on("search", "."), context) is None
+    assert judge(shell("rg x"), after_always(on("search", "."), context))
 
 
-def test_many_searches_share_one_limit(ground):
+def test_many_searches_share_one_limit(context):
     for number in range(2100):
-        Path(ground.folder, "src", str(number)).touch()
-    assert judge(shell("rg x src;" * 40), ground)
-    assert judge(shell("rg x src;" * 50), ground) is None
+        Path(context.folder, "src", str(number)).touch()
+    assert judge(shell("rg x src;" * 40), context)
+    assert judge(shell("rg x src;" * 50), context) is None
 
 
-def test_always_is_not_offered_for_more_rules_than_a_card_shows(ground):
+def test_always_is_not_offered_for_more_rules_than_a_card_shows(context):
     action = on("read", *(f"../{number}" for number in range(21)))
-    assert (judge(action, ground), proposed(action, ground)) == (None, ())
+    assert (judge(action, context), proposed(action, context)) == (None, ())
 
 
-def test_only_questions_and_plans_ask_in_auto(ground):
-    auto = replace(ground, mode="auto")
+def test_only_questions_and_plans_ask_in_auto(context):
+    auto = replace(context, mode="auto")
     assert judge(shell("rm -rf $X"), auto) == "mode auto"
-    assert judge(Action(kind="internal"), ground)
+    assert judge(Action(kind="internal"), context)
     for action in (Action(kind="question"), Action(kind="plan")):
-        assert (judge(action, auto), proposed(action, ground)) == (None, ())
+        assert (judge(action, auto), proposed(action, context)) == (None, ())
 
 
 @pytest.mark.parametrize(
     "action",
     [on("read"), on("edit"), on("search", ""), on("read", "a\0"), shell(" "), shell("ls " + "a" * 10_000), Action()],
 )
-def test_what_cannot_be_described_asks_and_cannot_be_granted(ground, action):
-    ground = replace(allowing(ground, "Read", "Edit"), mode="edits")
-    assert (judge(action, ground), proposed(action, ground)) == (None, ())
+def test_what_cannot_be_described_asks_and_cannot_be_granted(context, action):
+    context = replace(allowing(context, "Read", "Edit"), mode="edits")
+    assert (judge(action, context), proposed(action, context)) == (None, ())
 
 
 @pytest.mark.parametrize("line", ["ls;" * 51, "(" * 4000 + "ls" + ")" * 4000, "cd a;cd b;cd c;cd d;ls"])
-def test_lines_past_a_limit_ask(ground, line):
-    assert judge(shell(line), ground) is None
+def test_lines_past_a_limit_ask(context, line):
+    assert judge(shell(line), context) is None
 
 
 @pytest.mark.parametrize(
@@ -309,16 +309,16 @@ def test_lines_past_a_limit_ask(ground, line):
         ("mcp__memory", Action(kind="mcp", tool="mcp__memory__add")),
     ],
 )
-def test_standing_rules_are_read_as_people_write_them(ground, entry, action):
-    assert judge(action, ground) is None
-    assert judge(action, allowing(ground, entry)).startswith("rule: ")
-    assert judge(Action(kind="mcp", tool="mcp__memory2__add"), allowing(ground, entry)) is None
+def test_standing_rules_are_read_as_people_write_them(context, entry, action):
+    assert judge(action, context) is None
+    assert judge(action, allowing(context, entry)).startswith("rule: ")
+    assert judge(Action(kind="mcp", tool="mcp__memory2__add"), allowing(context, entry)) is None
 
 
 @pytest.mark.parametrize("entry", ["", "*", "Bash()", "Bash(git", "Read(src/**)", "a && b", "mcp__", "Bash(:*)"])
 def test_a_bad_standing_rule_says_what_is_expected(entry):
     with pytest.raises(ValueError, match="Write a tool"):
-        standing(entry)
+        parse_rule(entry)
 
 
 @pytest.mark.parametrize("wrapper", ["/bin/bash -lc", "/usr/bin/zsh -lc", "sh -c", "/opt/homebrew/bin/bash -l -c"])
@@ -367,11 +367,11 @@ TEXT = st.lists(st.sampled_from(FRAGMENTS) | st.text(min_size=1, max_size=3), mi
     cwd=st.sampled_from(["", "src", "out", "in", "/"]),
     mode=st.sampled_from(["ask", "edits"]),
 )
-def test_always_makes_the_same_action_pass(ground, kind, start, text, cwd, mode):
+def test_always_makes_the_same_action_pass(context, kind, start, text, cwd, mode):
     action = Action(kind=kind, tool="t", command=start + text, paths=tuple(text.split()), cwd=cwd)
-    ground = replace(ground, mode=mode)
+    context = replace(context, mode=mode)
     if "\0" in text or not text.strip():
-        judge(action, ground)
+        judge(action, context)
         return
-    assert bool(proposed(action, ground)) == (judge(action, ground) is None)
-    assert judge(action, after_always(action, ground))
+    assert bool(proposed(action, context)) == (judge(action, context) is None)
+    assert judge(action, after_always(action, context))

@@ -13,8 +13,8 @@ from uuid import UUID
 
 import pytest
 
-from adapters.app.config import Config
-from adapters.app.secrets import MASK, Secrets
+from adapters.app.config.schema import Config
+from adapters.app.system.masking import MASK, Secrets
 
 CHANCE = random.Random(1)
 

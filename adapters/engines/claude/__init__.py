@@ -1,5 +1,5 @@
 """Claude Code, through its stream-json mode."""
 
-from adapters.engines.claude.wire import Claude as WIRE
+from adapters.engines.claude.protocol import Claude as PROTOCOL
 
-__all__ = ["WIRE"]
+__all__ = ["PROTOCOL"]

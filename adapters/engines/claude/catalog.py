@@ -1,8 +1,8 @@
 """What Claude Code offers, from its answers to a survey."""
 
-from adapters.app.engine_port import Catalog, Model
-from adapters.engines import shapes
-from adapters.engines.wire import Json
+from adapters.app.ports.engines import Catalog, Model
+from adapters.engines import translation
+from adapters.engines.protocol import Json
 
 
 def catalog(offered: Json, tools: list[str], window: int, reported: list[Json]) -> Catalog:
@@ -24,5 +24,5 @@ def catalog(offered: Json, tools: list[str], window: int, reported: list[Json]) 
         [(each["name"], each.get("description", "")) for each in offered.get(key, ())] for key in ("agents", "commands")
     )
     planning = ("plan", "Proposes a plan before it changes anything")
-    servers = tuple((each["name"], shapes.server_state(each["status"], each.get("error"))) for each in reported)
+    servers = tuple((each["name"], translation.server_state(each["status"], each.get("error"))) for each in reported)
     return Catalog(models, (planning, *(a for a in agents if a[0] != "Plan")), tuple(tools), tuple(commands), servers)

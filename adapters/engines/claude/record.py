@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from adapters.engines.claude import tools
+from adapters.engines.protocol import Json
 from adapters.engines.reader import Opening, Reader, end, prompt, text_in, written
-from adapters.engines.wire import Json
-from domain.engine import Heard, ToolFinished, UsageReported
+from domain.engine import EngineEvent, ToolFinished, UsageReported
 
 NOT_A_PROMPT = re.compile(r"\s*(<(command-name|local-command-|bash-std)|\[Request interrupted by user)")
 REPLY = "[The person is away from the terminal, and replies through Tapeline:]\n"
@@ -22,7 +22,7 @@ class Record(Reader):
                 return Opening(native, folder)
         return None
 
-    def hear(self, row: Json) -> Iterator[Heard]:
+    def parse(self, row: Json) -> Iterator[EngineEvent]:
         match row:
             case {"isMeta": True, "type": "user", "message": {"content": str(text)}} if REPLY in text:
                 yield prompt(text.partition(REPLY)[2])

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import psutil
 
-from adapters.app import processes
-from adapters.app.config import Config
-from adapters.app.engine_port import Holder
+from adapters.app.config.schema import Config
+from adapters.app.ports.engines import Holder
+from adapters.app.system import processes
 from adapters.engines import terminals
 
 

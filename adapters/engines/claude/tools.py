@@ -4,9 +4,9 @@ import json
 import posixpath
 import re
 
-from adapters.engines import shapes
+from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.approval import Answers
 
@@ -17,13 +17,13 @@ INTERNAL = frozenset(
 
 
 def action_of(tool: str, given: Json) -> Action:
-    return shapes.understood(_known, tool, given)
+    return translation.understood(_known, tool, given)
 
 
 def planning(action: Action, plans: str) -> Action:
     """The plan is written to a file in Claude Code's own folder, and shown whole when it is proposed."""
     own = len(action.paths) == 1 and re.fullmatch(re.escape(plans) + r"/[\w-]+\.md", action.paths[0])
-    return action.but(kind="internal") if own and action.kind in ("read", "edit") else action
+    return action.replace(kind="internal") if own and action.kind in ("read", "edit") else action
 
 
 def answered(given: Json, answers: Answers) -> Json:
@@ -56,7 +56,7 @@ def _known(tool: str, given: Json) -> Action:
         case "WebFetch" | "WebSearch":
             return Action(kind="web", tool=tool, detail=given.get("url") or given["query"])
         case "AskUserQuestion":
-            return shapes.asking(tool, given["questions"])
+            return translation.asking(tool, given["questions"])
         case "ExitPlanMode":
             return Action(kind="plan", tool=tool, detail=given.get("plan", ""))
         case _ if tool in INTERNAL and not given.get("isolation"):  # an isolated subagent makes a git worktree

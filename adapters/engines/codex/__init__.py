@@ -1,5 +1,5 @@
 """Codex, through its app server."""
 
-from adapters.engines.codex.wire import Codex as WIRE
+from adapters.engines.codex.protocol import Codex as PROTOCOL
 
-__all__ = ["WIRE"]
+__all__ = ["PROTOCOL"]

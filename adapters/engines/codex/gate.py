@@ -4,9 +4,9 @@ import shutil
 import sys
 from pathlib import Path, PurePosixPath
 
-from adapters.app import processes
-from adapters.app.engine_port import Server, Spec
-from adapters.engines.wire import Json
+from adapters.app.ports.engines import LaunchSpec, McpServer
+from adapters.app.system import processes
+from adapters.engines.protocol import Json
 
 # A thread that starts writable marks the project as trusted in the person's config. So each turn lifts the sandbox
 # instead, in which an allowed command would run half-way or not at all.
@@ -17,7 +17,7 @@ UNGATED = ("view_image", "image_generation", "apps", "plugins", "browser_use", "
 WORKING = ("shell_tool", "unified_exec", "multi_agent", "goals")  # off in a session that only reads pages
 
 
-def thread(spec: Spec, read: Json, hooks: list[Json], allowed: tuple[str, ...]) -> Json:
+def thread(spec: LaunchSpec, read: Json, hooks: list[Json], allowed: tuple[str, ...]) -> Json:
     """`read` is the answer to `config/read`."""
     config = _overrides(read["config"], hooks, allowed)
     told = [read["config"].get("developer_instructions"), spec.system]
@@ -36,7 +36,7 @@ def thread(spec: Spec, read: Json, hooks: list[Json], allowed: tuple[str, ...]) 
     return settings | ASKING | {"developerInstructions": "\n\n".join(filter(None, told))}
 
 
-def _server(server: Server) -> Json:
+def _server(server: McpServer) -> Json:
     asking = {"default_tools_approval_mode": "prompt", "startup_timeout_sec": 30, "enabled": True}
     if server.url:
         return asking | {"url": server.url, "http_headers": dict(server.headers)}

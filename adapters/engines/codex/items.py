@@ -1,11 +1,11 @@
 """Codex's items as actions and results."""
 
-from adapters.engines import shapes
+from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain import policy
 from domain.action import Action, Option, Question
-from domain.engine import ToolFinished, Trouble
+from domain.engine import EngineErrorKind, ToolFinished
 
 TOOLS = (
     *("commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "collabAgentToolCall"),
@@ -19,7 +19,7 @@ def shell(given: Json) -> Action:
 
 
 def action_of(item: Json) -> Action:
-    return shapes.understood(_known, item["type"], item)
+    return translation.understood(_known, item["type"], item)
 
 
 def _known(kind: str, item: Json) -> Action:
@@ -32,7 +32,7 @@ def _known(kind: str, item: Json) -> Action:
             diffs = (f"--- {each['path']}\n" * (len(changes) > 1) + _diff(each) for each in changes)
             return Action(kind="edit", tool="apply_patch", paths=paths, diff="\n".join(diffs))
         case "mcpToolCall":
-            return shapes.whole(f"mcp__{item['server']}__{item['tool']}", item["arguments"])
+            return translation.whole(f"mcp__{item['server']}__{item['tool']}", item["arguments"])
         case "collabAgentToolCall":
             return Action(kind="internal", tool=item["tool"], detail=item.get("prompt") or "")
         case "webSearch":
@@ -59,11 +59,11 @@ def result_of(item: Json) -> ToolFinished:
     finished = ToolFinished(call=item["id"], failed=failed, output=item.get("aggregatedOutput") or "")
     match item:
         case {"error": {"message": message}}:
-            return finished.but(output=message)
+            return finished.replace(output=message)
         case {"result": {"content": list(blocks)}}:
-            return finished.but(output=shapes.text_of(blocks), images=shapes.images_of(blocks))
+            return finished.replace(output=translation.text_of(blocks), images=translation.images_of(blocks))
         case {"type": "imageGeneration", "result": str(data)} if data:
-            return finished.but(images=(shapes.decoded("image/png", data),))
+            return finished.replace(images=(translation.decoded("image/png", data),))
     return finished
 
 
@@ -75,10 +75,10 @@ def questions_of(item: Json) -> tuple[Question, ...]:
     )
 
 
-def explained(error: Json) -> tuple[Trouble | None, str]:
+def explained(error: Json) -> tuple[EngineErrorKind | None, str]:
     text = " ".join(filter(None, (error.get("message"), error.get("additionalDetails"))))
-    kind = shapes.compact(error.get("codexErrorInfo"))
-    return "usage_limit" if "SpendLimit" in kind else shapes.trouble_in(f"{kind} {text}"), text
+    kind = translation.compact(error.get("codexErrorInfo"))
+    return "usage_limit" if "SpendLimit" in kind else translation.trouble_in(f"{kind} {text}"), text
 
 
 def reset_of(limits: Json) -> float | None:

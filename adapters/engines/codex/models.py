@@ -1,7 +1,7 @@
 """The models that Codex offers, from the answers of its handshake."""
 
-from adapters.app.engine_port import Model
-from adapters.engines.wire import Json
+from adapters.app.ports.engines import Model
+from adapters.engines.protocol import Json
 
 
 def listed(known: Json) -> tuple[Model, ...]:

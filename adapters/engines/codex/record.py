@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from adapters.engines.codex import items
+from adapters.engines.protocol import Json
 from adapters.engines.reader import Opening, Reader, end, prompt, text_in
-from adapters.engines.wire import Json
-from domain.engine import Heard, ReasoningWritten, TextWritten, ToolCalled, UsageReported
+from domain.engine import EngineEvent, ReasoningWritten, TextWritten, ToolCalled, UsageReported
 
 
 class Record(Reader):
@@ -17,7 +17,7 @@ class Record(Reader):
                 return Opening(native, folder, parent, isinstance(meta.get("source"), dict))
         return None
 
-    def hear(self, row: Json) -> Iterator[Heard]:
+    def parse(self, row: Json) -> Iterator[EngineEvent]:
         match row:
             case {"type": "token_usage_record", "payload": {"usage": used, "model": model}}:
                 cached = used["cached_input_tokens"]
@@ -34,7 +34,7 @@ class Record(Reader):
             case {"type": "event_msg", "payload": {"type": "agent_message", "message": text}}:
                 yield TextWritten(text=text)
 
-    def _item(self, item: Json, began: float) -> Iterator[Heard]:
+    def _item(self, item: Json, began: float) -> Iterator[EngineEvent]:
         """The record spells items a little differently from the app server."""
         kind = item["type"][0].lower() + item["type"][1:]
         if kind == "userMessage":

@@ -1,8 +1,8 @@
 """What Codex asks, and the form that each answer takes."""
 
-from adapters.engines import shapes
+from adapters.engines import translation
 from adapters.engines.codex import items
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.approval import Verdict
 
@@ -15,11 +15,11 @@ def asked(request: Json, open_items: dict[str, Json]) -> tuple[str, Action] | No
         case "item/commandExecution/requestApproval":
             plain = given.get("command") and given.get("kind") in (None, "command")
             wider = given.get("networkApprovalContext") or given.get("additionalPermissions")
-            return call, items.shell(given) if plain and not wider else shapes.whole("exec_command", given)
+            return call, items.shell(given) if plain and not wider else translation.whole("exec_command", given)
         case "item/fileChange/requestApproval" if call in open_items:
             return call, items.action_of(open_items[call])
         case "item/tool/requestUserInput":
-            return call, shapes.asking("request_user_input", given["questions"])
+            return call, translation.asking("request_user_input", given["questions"])
         case "mcpServer/elicitation/request" if (meta := given.get("_meta") or {}).get("codex_approval_kind"):
             # It names the tool only in a sentence, which tells equal calls of one server apart.
             calls = [each for each in open_items.values() if each.get("server") == given["serverName"]]
@@ -27,7 +27,7 @@ def asked(request: Json, open_items: dict[str, Json]) -> tuple[str, Action] | No
             calls = [each for each in calls if len(calls) == 1 or f'"{each["tool"]}"' in given["message"]]
             if calls:
                 return calls[0]["id"], items.action_of(calls[0])
-            return "", Action(kind="mcp", detail=f"{given['message']}\n{shapes.compact(meta.get('tool_params'))}")
+            return "", Action(kind="mcp", detail=f"{given['message']}\n{translation.compact(meta.get('tool_params'))}")
     return None
 
 

@@ -8,19 +8,19 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.app.app import App
-from adapters.app.audit import budget
-from adapters.app.desk import relaying
-from adapters.app.desk.lines import HOLD, SETTLE_SECONDS
-from adapters.app.engine_port import Ask
-from adapters.app.logs import logger
-from adapters.app.ports import Wanted
-from adapters.app.signal import first
-from adapters.app.sockets import listener
+from adapters.app.core.app import App
+from adapters.app.core.terminal_connections import HOLD, SETTLE_SECONDS
+from adapters.app.ports.engines import SendPrompt
+from adapters.app.ports.store import EventFilter
+from adapters.app.queries import budget
+from adapters.app.system.logs import logger
+from adapters.app.system.sockets import listener
+from adapters.app.system.waiting import wait_any
+from adapters.app.usecases import terminal_requests
 from adapters.engines.claude.record import REPLY
 from adapters.engines.claude.tools import action_of, answered
 from adapters.engines.desk.settings import CARD
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.approval import Verdict
 from domain.desk import DESK, Desk
@@ -44,9 +44,9 @@ async def serve(app: App) -> None:
         try:
             _leave_card(app.home)
             while True:
-                news = app.news
+                changed = app.changed
                 _keep_hold(app)
-                await first(news, seconds=HOLD_SECONDS)
+                await wait_any(changed, seconds=HOLD_SECONDS)
                 await asyncio.sleep(SETTLE_SECONDS)
         finally:
             server.close()
@@ -82,28 +82,28 @@ class Hooks:
             if event["hook_event_name"] == "Stop":
                 await self._stopped(event, writer, gone)
             else:
-                _say(writer, await self._asked(key.decode(), event, gone))
+                _encode(writer, await self._asked(key.decode(), event, gone))
         except Exception:
             logger().exception("A hook of Claude Code's could not be answered.")
-            _say(writer, None)
+            _encode(writer, None)
         finally:
             writer.close()
             if gone:
                 gone.cancel()
 
     async def _stopped(self, event: Json, writer: asyncio.StreamWriter, gone: asyncio.Future[None]) -> None:
-        app, native, brief = self._app, event["session_id"], time.monotonic() + relaying.RETURN_SECONDS
+        app, native, brief = self._app, event["session_id"], time.monotonic() + terminal_requests.RETURN_SECONDS
         replied: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-        async def line(ask: Ask) -> None:
+        async def line(ask: SendPrompt) -> None:
             if gone.done() or writer.is_closing():
                 raise ConnectionResetError
-            _say(writer, {"decision": "block", "reason": REPLY + ask.text})
+            _encode(writer, {"decision": "block", "reason": REPLY + ask.text})
             if self._used_a_tool(native):  # the record may have been behind when the hook came
                 del self._replies[native]
             self._replies.setdefault(native, []).append(app.journal.log.head().position)
             replied.set_result(None)
-            app.lines.close(native, line)
+            app.terminals.close(native, line)
 
         if not event.get("stop_hook_active") or self._used_a_tool(native):
             self._replies.pop(native, None)
@@ -114,21 +114,21 @@ class Hooks:
         try:
             if free:
                 _keep_hold(app)
-                app.lines.open(native, line)
+                app.terminals.open(native, line)
             while free and not gone.done() and not replied.done():
-                news, left = app.news, brief - time.monotonic()
+                changed, left = app.changed, brief - time.monotonic()
                 away = app.load(Desk, DESK).away_since
                 if not away and (left <= 0 or not self._reply_is_near(native)):
                     break
-                await first(news, gone, replied, seconds=None if away else left)
+                await wait_any(changed, gone, replied, seconds=None if away else left)
         finally:
-            app.lines.close(native, line)
+            app.terminals.close(native, line)
         if not replied.done():
-            _say(writer, None)
+            _encode(writer, None)
 
     def _used_a_tool(self, native: str) -> bool:
         log, replies = self._app.journal.log, self._replies.get(native)
-        calls = Wanted((ToolCalled,), lineage.session_of(self._app.views, native))
+        calls = EventFilter((ToolCalled,), lineage.session_of(self._app.views, native))
         return bool(replies and any(log.select(calls, replies[-1], log.head().position)))
 
     def _reply_is_near(self, native: str) -> bool:
@@ -138,9 +138,11 @@ class Hooks:
 
     async def _asked(self, key: str, event: Json, gone: asyncio.Future[None]) -> Json | None:
         app, native, action = self._app, event["session_id"], action_of(event["tool_name"], event["tool_input"])
-        await relaying.recorded(app, native, lambda session: session.running or gone.done(), 10)
-        ready = await relaying.recorded(app, native, lambda now: "agent_id" in event or self._call(now, action), 1)
-        verdict = ready and await relaying.put(app, ready, key, self._call(ready, action), action, gone)
+        await terminal_requests.recorded(app, native, lambda session: session.running or gone.done(), 10)
+        ready = await terminal_requests.recorded(
+            app, native, lambda now: "agent_id" in event or self._call(now, action), 1
+        )
+        verdict = ready and await terminal_requests.ask_person(app, ready, key, self._call(ready, action), action, gone)
         said = verdict and {"hookEventName": "PermissionRequest", "decision": _decision(verdict, action, event)}
         return {"hookSpecificOutput": said} if said else None
 
@@ -162,7 +164,7 @@ def _decision(verdict: Verdict, action: Action, event: Json) -> Json:
     return {"behavior": "allow"} | (given if action.kind in ("question", "plan") else {})
 
 
-def _say(writer: asyncio.StreamWriter, answer: Json | None) -> None:
+def _encode(writer: asyncio.StreamWriter, answer: Json | None) -> None:
     writer.write((json.dumps(answer).encode() if answer else b"") + b"\n")
 
 

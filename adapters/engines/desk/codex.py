@@ -10,14 +10,14 @@ from pathlib import Path
 
 import aiohttp
 
-from adapters.app.app import App
-from adapters.app.desk import relaying
-from adapters.app.desk.lines import Line
-from adapters.app.engine_port import Ask
-from adapters.engines import shapes, terminals
+from adapters.app.core.app import App
+from adapters.app.core.terminal_connections import TerminalConnection
+from adapters.app.ports.engines import SendPrompt
+from adapters.app.usecases import terminal_requests
+from adapters.engines import terminals, translation
 from adapters.engines.codex import requests
-from adapters.engines.codex.wire import CLIENT
-from adapters.engines.wire import Json
+from adapters.engines.codex.protocol import CLIENT
+from adapters.engines.protocol import Json
 
 LOOK_SECONDS = 0.5
 LONGEST_PAUSE = 2
@@ -28,7 +28,7 @@ async def attach(app: App, notice: Callable[[Path], None]) -> None:
     path = terminals.home("codex", app.config) / "app-server-control" / "app-server-control.sock"
     while True:
         while not path.exists():
-            app.lines.all_back()
+            app.terminals.all_back()
             await asyncio.sleep(LOOK_SECONDS)
         with suppress(aiohttp.ClientError, OSError):
             async with (
@@ -36,7 +36,7 @@ async def attach(app: App, notice: Callable[[Path], None]) -> None:
                 client.ws_connect("http://localhost/", max_msg_size=0) as socket,
             ):
                 await Daemon(app, socket, notice).run()
-        app.lines.all_back()
+        app.terminals.all_back()
         await asyncio.sleep(LONGEST_PAUSE)  # a daemon that died leaves its socket
 
 
@@ -45,7 +45,7 @@ class Daemon:
         self._app, self._socket, self._notice = app, socket, notice
         self._tasks, self._numbers = asyncio.TaskGroup(), count()
         self._calls: dict[str, asyncio.Future[Json]] = {}
-        self._lines: dict[str, Line] = {}
+        self._lines: dict[str, TerminalConnection] = {}
         self._threads: dict[str, Json] = {}  # those that it listens to
         self._terminals: dict[str, list[terminals.Program]] = {}  # by thread, those open when it last began to work
         self._items: dict[str, Json] = {}
@@ -57,20 +57,20 @@ class Daemon:
                 self._tasks.create_task(self._greet())
                 async for frame in self._socket:
                     if frame.type is aiohttp.WSMsgType.TEXT:
-                        self._hear(frame.json())
+                        self._parse(frame.json())
                 raise ConnectionResetError
         except* ConnectionError:
             pass
         finally:
             for thread, line in self._lines.items():
-                self._app.lines.close(thread, line)
+                self._app.terminals.close(thread, line)
 
     async def _call(self, method: str, **params: object) -> Json:
         """Gives the whole answer, with its `result` or its `error`."""
         key = f"tapeline:{next(self._numbers)}"
         answer = self._calls[key] = asyncio.Future[Json]()
         await self._socket.send_json({"id": key, "method": method, "params": params})
-        async with asyncio.timeout(relaying.RETURN_SECONDS):
+        async with asyncio.timeout(terminal_requests.RETURN_SECONDS):
             return await answer
 
     async def _greet(self) -> None:
@@ -79,9 +79,9 @@ class Daemon:
         for thread in (await self._call("thread/loaded/list"))["result"]["data"]:
             read = await self._call("thread/read", threadId=thread)
             self._moved(thread, read.get("result", {}).get("thread", {}).get("status", {}).get("type", "idle"))
-        self._app.lines.all_back()
+        self._app.terminals.all_back()
 
-    def _hear(self, line: Json) -> None:
+    def _parse(self, line: Json) -> None:
         match line:
             case {"id": key, "method": _, "params": {"threadId": _}}:
                 self._settled[str(key)] = settled = asyncio.get_running_loop().create_future()
@@ -105,9 +105,9 @@ class Daemon:
         if thread not in self._terminals or (state == "active" and thread not in self._threads):
             self._terminals[thread] = [each for each in terminals.foreign("codex") if "app-server" not in each.words]
         if state != "notLoaded":
-            self._app.lines.open(thread, self._lines.setdefault(thread, partial(self._prompt, thread)))
+            self._app.terminals.open(thread, self._lines.setdefault(thread, partial(self._prompt, thread)))
         elif line := self._lines.pop(thread, None):
-            self._app.lines.close(thread, line)
+            self._app.terminals.close(thread, line)
             del self._terminals[thread]
         self._tasks.create_task(self._listen(thread) if state == "active" else self._leave(thread))
 
@@ -143,10 +143,10 @@ class Daemon:
         likely = [each for each in everyone if str(each.folder) == folder] or everyone
         return bool(likely) and all(each.is_running for each in likely)
 
-    async def _prompt(self, thread: str, ask: Ask) -> None:
+    async def _prompt(self, thread: str, ask: SendPrompt) -> None:
         if not await self._is_shown(thread):  # it would run under the terminal's settings, with nobody watching
             raise ConnectionRefusedError
-        images = [{"type": "image", "url": shapes.data_url(each)} for each in ask.images]
+        images = [{"type": "image", "url": translation.data_url(each)} for each in ask.images]
         with suppress(TimeoutError):  # it may have arrived, which the record will show
             said = [*images, {"type": "text", "text": ask.text}]
             if "error" in await self._call("turn/start", threadId=thread, input=said, clientUserMessageId=ask.turn):
@@ -158,10 +158,10 @@ class Daemon:
         if not (asked := requests.asked(request, self._items)):
             return
         native = self._threads.get(given["threadId"], {}).get("parentThreadId") or given["threadId"]
-        if not (session := await relaying.recorded(self._app, native, lambda now: now.running, 10)):
+        if not (session := await terminal_requests.recorded(self._app, native, lambda now: now.running, 10)):
             return
         key = sha256(f"{given.get('turnId')} {asked[0]} {request['id']}".encode()).hexdigest()[:16]
-        if verdict := await relaying.put(self._app, session, key, *asked, settled):
+        if verdict := await terminal_requests.ask_person(self._app, session, key, *asked, settled):
             if reason := requests.reason(request, verdict):
                 await self._call("thread/inject_items", **reason)
             await self._socket.send_json(requests.answer(request, verdict))

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from watchfiles import awatch
 
-from adapters.app.app import App
-from adapters.app.audit.importing import Transcript
-from adapters.app.config import ENGINES
-from adapters.app.desk import recording
-from adapters.app.logs import logger
-from adapters.app.signal import Signal, first
+from adapters.app.config.schema import ENGINES
+from adapters.app.core.app import App
+from adapters.app.ports.transcripts import Transcript
+from adapters.app.system.logs import logger
+from adapters.app.system.waiting import Signal, wait_any
+from adapters.app.usecases import terminal_recording
 from adapters.engines import terminals, transcripts
-from adapters.engines.wire import Json, wire_of
+from adapters.engines.protocol import Json, protocol_of
 
 LOOK_SECONDS = 0.5  # for a folder that is not there yet, or at a record that Tapeline's own engine has
 
@@ -21,8 +21,8 @@ LOOK_SECONDS = 0.5  # for a folder that is not there yet, or at a record that Ta
 class Records:
     def __init__(self, app: App) -> None:
         self._app, self._noticed = app, Signal()
-        self.folders = {terminals.home(each, app.config) / wire_of(each).RECORDS.folder: each for each in ENGINES}
-        self.folders |= {folder: each for each in ENGINES for folder in wire_of(each).other_folders(app.config, "")}
+        self.folders = {terminals.home(each, app.config) / protocol_of(each).RECORDS.folder: each for each in ENGINES}
+        self.folders |= {folder: each for each in ENGINES for folder in protocol_of(each).other_folders(app.config, "")}
         self._changed: set[Path] = set()
         self._backlog: list[Transcript] = []
         self._deferred: dict[str, Transcript] = {}
@@ -38,14 +38,14 @@ class Records:
             await asyncio.sleep(LOOK_SECONDS)
         stop = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._hear(engine, folder, stop))
+            tasks.create_task(self._parse(engine, folder, stop))
             tasks.create_task(self._sweep(engine))  # it starts once the watch is set, so nothing falls between them
             try:
                 await stop.wait()
             finally:
                 stop.set()  # merely cancelled, the watch would hold the service's end up for five seconds
 
-    async def _hear(self, engine: str, folder: Path, stop: asyncio.Event) -> None:
+    async def _parse(self, engine: str, folder: Path, stop: asyncio.Event) -> None:
         pace: Json = {"debounce": 200, "step": 100, "ignore_permission_denied": True, "stop_event": stop}
         async for changes in awatch(folder, watch_filter=None, recursive=engine != "opencode", **pace):
             for path in {Path(name) for _, name in changes}:
@@ -58,7 +58,7 @@ class Records:
     async def _sweep(self, engine: str) -> None:
         files = await asyncio.to_thread(terminals.records, engine, self._app.config)
         found = await asyncio.to_thread(transcripts.read, files, logger().warning)
-        self._backlog += [each for each in found if recording.behind(self._app, each)]
+        self._backlog += [each for each in found if terminal_recording.behind(self._app, each)]
         self._noticed.fire()
 
     async def read(self) -> None:
@@ -73,11 +73,14 @@ class Records:
             while self._backlog and not self._changed:
                 await self._take(self._backlog.pop())
                 await asyncio.sleep(0)
-            await first(noticed, seconds=LOOK_SECONDS if self._deferred else None)
+            await wait_any(noticed, seconds=LOOK_SECONDS if self._deferred else None)
 
     async def _take(self, transcript: Transcript) -> None:
         try:
-            if recording.behind(self._app, transcript) and await recording.catch_up(self._app, transcript) is None:
+            if (
+                terminal_recording.behind(self._app, transcript)
+                and await terminal_recording.record_new_rows(self._app, transcript) is None
+            ):
                 self._deferred[transcript.source] = transcript
         except Exception:  # one bad record blocks no other
             logger().exception("A terminal's record could not be read.", source=transcript.source)

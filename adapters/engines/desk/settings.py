@@ -5,11 +5,11 @@ import os
 import shlex
 from pathlib import Path
 
-from adapters.app.config import Config
-from adapters.app.desk.lines import HOLD
-from adapters.app.processes import MARK
+from adapters.app.config.schema import Config
+from adapters.app.core.terminal_connections import HOLD
+from adapters.app.system.processes import MARK
 from adapters.engines import terminals
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain.values import Refused
 
 CARD = "hooks.card"  # the service's process id, its Python and the hook's script

@@ -1,5 +1,5 @@
 """OpenCode, through its server. A relay stands in for the engine's program, so it is kept like the others."""
 
-from adapters.engines.opencode.wire import OpenCode as WIRE
+from adapters.engines.opencode.protocol import OpenCode as PROTOCOL
 
-__all__ = ["WIRE"]
+__all__ = ["PROTOCOL"]

@@ -13,15 +13,15 @@ PLACE = re.compile(r"\$(ARGUMENTS|[1-9]\d?)")
 WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
 
 
-def expanded(order: Json, known: list[Json]) -> Json:
-    first, *others = order["body"]["parts"]
+def expanded(outgoing: Json, known: list[Json]) -> Json:
+    first, *others = outgoing["body"]["parts"]
     name, arguments, *_ = [*str(first["text"])[1:].split(maxsplit=1), ""]
     command = next((each for each in known if each["name"] == name), {})
     if not isinstance(template := command.get("template"), str):
         raise Unavailable(f"OpenCode gives no text for its command {name}. /commands lists the others.")
     text = _filled(SNIPPET.sub(r"(run `\1` and use its output here)", template), arguments)
     chosen = {key: command[key] for key in ("model", "agent") if command.get(key) and not command.get("subtask")}
-    return order | {"body": order["body"] | chosen | {"parts": [first | {"text": text}, *others]}}
+    return outgoing | {"body": outgoing["body"] | chosen | {"parts": [first | {"text": text}, *others]}}
 
 
 def _filled(template: str, arguments: str) -> str:

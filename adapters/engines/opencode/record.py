@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from adapters.app.audit.importing import Complain, Piece, Transcript
-from adapters.engines import shapes
+from adapters.app.ports.transcripts import Transcript, TranscriptRow, Warn
+from adapters.engines import translation
 from adapters.engines.opencode import tools
+from adapters.engines.protocol import Json
 from adapters.engines.reader import DAMAGE, end, piece, prompt
 from adapters.engines.terminals import database
-from adapters.engines.wire import Json
-from domain.engine import Heard, ReasoningWritten, TextWritten, ToolCalled, UsageReported
+from domain.engine import EngineEvent, ReasoningWritten, TextWritten, ToolCalled, UsageReported
 
 SESSIONS = """
 SELECT id, directory, parent_id, (SELECT max(time_created) FROM message WHERE session_id = session.id)
@@ -20,7 +20,7 @@ FROM session WHERE ? IN ('', id) ORDER BY time_created
 MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ? AND time_created > ? ORDER BY 2, 1"
 
 
-def sessions_in(path: Path, complain: Complain, only: str) -> list[Transcript]:
+def sessions_in(path: Path, complain: Warn, only: str) -> list[Transcript]:
     with database(path) as db:
         return [
             Transcript(
@@ -30,7 +30,7 @@ def sessions_in(path: Path, complain: Complain, only: str) -> list[Transcript]:
         ]
 
 
-def _read(path: Path, session: str, complain: Complain, place: int, memo: str) -> Iterator[Piece]:
+def _read(path: Path, session: str, complain: Warn, place: int, memo: str) -> Iterator[TranscriptRow]:
     """The place is the time of a message. The last one is left for later while it is being written."""
     with database(path) as db:
         messages = db.execute(MESSAGES, (session, place)).fetchall()
@@ -47,7 +47,7 @@ def _read(path: Path, session: str, complain: Complain, place: int, memo: str) -
                 complain(f"{path}: message {key} is damaged, and was left out ({type(error).__name__}).")
 
 
-def _events(message: Json, parts: list[Json]) -> Iterator[Heard]:
+def _events(message: Json, parts: list[Json]) -> Iterator[EngineEvent]:
     if message["role"] == "user":
         if texts := [part["text"] for part in parts if part["type"] == "text" and not part.get("synthetic")]:
             yield prompt("\n".join(texts))
@@ -59,10 +59,10 @@ def _events(message: Json, parts: list[Json]) -> Iterator[Heard]:
             case {"type": "tool", "state": {"input": given, "time": times}}:
                 action = tools.action_of(part["tool"], given)
                 yield ToolCalled(
-                    call=part["callID"], action=action, input=shapes.compact(given), at=times["start"] / 1e3
+                    call=part["callID"], action=action, input=translation.compact(given), at=times["start"] / 1e3
                 )
                 if "end" in times:
-                    yield tools.result_of(part).but(at=times["end"] / 1000)
+                    yield tools.result_of(part).replace(at=times["end"] / 1000)
     used = message["tokens"]
     yield UsageReported(
         model=f"{message['providerID']}/{message['modelID']}",
@@ -75,4 +75,4 @@ def _events(message: Json, parts: list[Json]) -> Iterator[Heard]:
     if error := message.get("error"):
         yield end("stopped" if "Aborted" in error["name"] else "failed", error.get("data", {}).get("message", ""))
     elif message.get("finish") in ("stop", "length"):
-        yield end().but(at=(message["time"].get("completed") or 0) / 1000)
+        yield end().replace(at=(message["time"].get("completed") or 0) / 1000)

@@ -101,29 +101,29 @@ class Relay:
         await self._subscribed.wait()
         self._ready = True
 
-    async def _obey(self, order: Json) -> None:
-        match order:
+    async def _obey(self, outgoing: Json) -> None:
+        match outgoing:
             case {"do": "prompt" | "survey"}:
                 try:
                     if not self._ready:
                         await self._prepare()
                     elif not self._link.own:  # it may have been started anew, with other settings
                         await self._link.require_gate()
-                    await (self._prompt if order["do"] == "prompt" else self._survey)(order)
+                    await (self._prompt if outgoing["do"] == "prompt" else self._survey)(outgoing)
                 except (Unavailable, httpx.HTTPError, ValueError) as error:
                     said = error.response.text[:500] if isinstance(error, httpx.HTTPStatusError) else str(error)
-                    self.tell("relay.refused", turn=order.get("turn", ""), why=said or BROKE_OFF)
+                    self.tell("relay.refused", turn=outgoing.get("turn", ""), why=said or BROKE_OFF)
             case {"do": "reply"}:
-                await self._reply(order["path"], order["body"])
+                await self._reply(outgoing["path"], outgoing["body"])
             case {"do": "stop"} if self._working:
                 while self._unanswered and not self._failed:  # an abort before the model is called stops nothing
                     await asyncio.sleep(0.02)
                 async with self._acting:
                     self._working = False
                     await self._abort()
-                    self.tell("relay.echo", **order)
+                    self.tell("relay.echo", **outgoing)
             case _:
-                self.tell("relay.echo", **order)
+                self.tell("relay.echo", **outgoing)
 
     async def _reply(self, path: str, body: Json) -> None:
         """A second try is safe: a request that is already answered gives 404."""
@@ -134,26 +134,26 @@ class Relay:
                 return
             await asyncio.sleep(1)
 
-    async def _survey(self, order: Json) -> None:
+    async def _survey(self, outgoing: Json) -> None:
         known = [(each["name"], each.get("description")) for each in await self._link.get("/command")]
-        self.tell("relay.echo", **order, commands=known, servers=await self._link.get("/mcp"))
+        self.tell("relay.echo", **outgoing, commands=known, servers=await self._link.get("/mcp"))
 
-    async def _prompt(self, order: Json) -> None:
-        if order.get("command"):
-            order = commands.expanded(order, await self._link.get("/command"))
+    async def _prompt(self, outgoing: Json) -> None:
+        if outgoing.get("command"):
+            outgoing = commands.expanded(outgoing, await self._link.get("/command"))
         if not self._session:  # a title saves the model's call that would make one
-            made = {"title": order["title"]} | servers.session_rules(self._settings["tools"])
+            made = {"title": outgoing["title"]} | servers.session_rules(self._settings["tools"])
             self._session = (await self._link.post("/session", made))["id"]
             self._family.add(self._session)
-        parts = [part | {"id": _fresh_id("prt")} for part in order["body"]["parts"]]
-        body = order["body"] | {"messageID": _fresh_id("msg"), "parts": parts}
+        parts = [part | {"id": _fresh_id("prt")} for part in outgoing["body"]["parts"]]
+        body = outgoing["body"] | {"messageID": _fresh_id("msg"), "parts": parts}
         # A model that is not named stays the last one used, though the choice may have been cleared since.
         if model := body.get("model") or ("agent" not in body and self._default):
             body["model"] = dict(zip(("providerID", "modelID"), model.partition("/")[::2], strict=True))
         async with self._acting:
             self._since = self._since if self._working else 0
             self._working, self._unanswered, self._failed, self._heard_at = True, body, False, time.monotonic()
-            self.tell("relay.taken", turn=order["turn"], session=self._session, images=len(parts) > 1)
+            self.tell("relay.taken", turn=outgoing["turn"], session=self._session, images=len(parts) > 1)
             await self._link.post(f"/session/{self._session}/prompt_async", body)
 
     async def _abort(self) -> None:
@@ -168,12 +168,12 @@ class Relay:
             with suppress(httpx.HTTPError):
                 async for event in self._link.events():
                     reached_at = time.monotonic()
-                    self._hear(event["type"], event.get("properties") or {})
+                    self._parse(event["type"], event.get("properties") or {})
             await asyncio.sleep(0.25)
         print("Its server has ended, or cannot be reached.", file=sys.stderr, flush=True)
         os._exit(1)
 
-    def _hear(self, kind: str, given: Json) -> None:
+    def _parse(self, kind: str, given: Json) -> None:
         info = given.get("info") or {}
         if kind == "server.connected":
             self._subscribed.set()
@@ -232,7 +232,7 @@ class Relay:
                 if self._unanswered and session == self._session:
                     self._note(message["info"])
                 if self._working and self._since and message["info"]["time"]["created"] >= self._since:
-                    self._hear("message.updated", {"sessionID": session, "info": message["info"]})
+                    self._parse("message.updated", {"sessionID": session, "info": message["info"]})
                     for part in message["parts"]:
                         self.tell("message.part.updated", sessionID=session, part=part)
         for kind in ("permission", "question") if busy else ():

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from secrets import token_urlsafe
 
-from adapters.app import processes
+from adapters.app.system import processes
 from adapters.engines.opencode import permissions
 
 START_SECONDS = 60

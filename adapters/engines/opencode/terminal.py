@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.app.config import Config
-from adapters.app.engine_port import Holder
+from adapters.app.config.schema import Config
+from adapters.app.ports.engines import Holder
 from adapters.engines import terminals
 from adapters.engines.terminals import Program
 

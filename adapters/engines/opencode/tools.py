@@ -3,9 +3,9 @@
 import posixpath
 import re
 
-from adapters.engines import shapes
+from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.engine import ToolFinished
 
@@ -23,7 +23,7 @@ def named(tool: str, servers: list[str]) -> str:
 
 
 def action_of(tool: str, given: Json) -> Action:
-    return shapes.understood(_known, tool, given)
+    return translation.understood(_known, tool, given)
 
 
 def _known(tool: str, given: Json) -> Action:
@@ -50,7 +50,7 @@ def _known(tool: str, given: Json) -> Action:
         case "webfetch" | "websearch":
             return Action(kind="web", tool=tool, detail=given.get("url") or given["query"])
         case "question":
-            return shapes.asking(tool, given["questions"])
+            return translation.asking(tool, given["questions"])
         case "task" if mentioned := tuple(filter(None, MENTION.findall(given["prompt"]))):
             # OpenCode reads the files that a subagent's prompt mentions, and asks nobody.
             return Action(kind="read", tool=tool, paths=mentioned, detail=given["prompt"])
@@ -63,14 +63,14 @@ def requested(request: Json, call: Action | None) -> Action:
     """A request says less than its call: not where a command runs, for one."""
     name, told = request["permission"], request.get("metadata") or {}
     if name == "doom_loop" or not call:
-        return shapes.whole(name, {"patterns": request["patterns"], **told})
+        return translation.whole(name, {"patterns": request["patterns"], **told})
     if call.kind == "edit":  # the server knows best what it is about to change
         files = [each.get(key) for each in told.get("files", ()) for key in ("filePath", "movePath")]
         paths = tuple(filter(None, files or [told.get("filepath")])) or call.paths
         diff = re.sub(r"(?m)^Index: .*\n=+\n", "", told.get("diff", "")).strip("\n")
-        return call.but(paths=paths, diff=call.diff if call.tool == "write" else diff or call.diff)
+        return call.replace(paths=paths, diff=call.diff if call.tool == "write" else diff or call.diff)
     if call.kind == "shell":  # another plugin may have rewritten it
-        return call.but(command=told.get("command", call.command).removeprefix(PREFIX))
+        return call.replace(command=told.get("command", call.command).removeprefix(PREFIX))
     return call
 
 
@@ -82,5 +82,5 @@ def result_of(part: Json) -> ToolFinished:
         call=part["callID"],
         failed=state["status"] == "error" or bool((state.get("metadata") or {}).get("exit")),
         output=state.get("output") or state.get("error") or "",
-        images=tuple(shapes.decoded(each["mime"], each["url"].partition(",")[2]) for each in images),
+        images=tuple(translation.decoded(each["mime"], each["url"].partition(",")[2]) for each in images),
     )

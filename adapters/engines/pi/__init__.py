@@ -1,5 +1,5 @@
 """Pi, through its RPC mode."""
 
-from adapters.engines.pi.wire import Pi as WIRE
+from adapters.engines.pi.protocol import Pi as PROTOCOL
 
-__all__ = ["WIRE"]
+__all__ = ["PROTOCOL"]

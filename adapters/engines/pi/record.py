@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from adapters.engines.pi import tools
+from adapters.engines.protocol import Json
 from adapters.engines.reader import Opening, Reader, end, prompt, text_in, written
-from adapters.engines.wire import Json
-from domain.engine import EngineTroubled, Heard, ToolFinished, UsageReported
+from domain.engine import EngineErrorReported, EngineEvent, ToolFinished, UsageReported
 from domain.turn import Outcome
 
 ENDS: dict[str, Outcome] = {"stop": "completed", "length": "completed", "error": "failed", "aborted": "stopped"}
@@ -20,7 +20,7 @@ class Record(Reader):
                 return Opening(native, folder, Path(row.get("parentSession") or "").stem.partition("_")[2] or None)
         return None
 
-    def hear(self, row: Json) -> Iterator[Heard]:
+    def parse(self, row: Json) -> Iterator[EngineEvent]:
         match message := row.get("message") or {}:
             case {"role": "user", "content": content}:
                 yield prompt(text_in(content))
@@ -29,7 +29,7 @@ class Record(Reader):
             case {"role": "assistant", "content": blocks, "usage": used}:
                 yield from written(blocks, tools.action_of)
                 if error := message.get("errorMessage"):
-                    yield EngineTroubled(trouble="other", text=error)
+                    yield EngineErrorReported(trouble="other", text=error)
                 yield UsageReported(
                     model=f"{message['provider']}/{message['model']}",
                     input_tokens=used["input"] + used["cacheWrite"],

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
-from adapters.app.config import Config
-from adapters.app.engine_port import Holder
+from adapters.app.config.schema import Config
+from adapters.app.ports.engines import Holder
 from adapters.engines import terminals
 
 UNLISTED = "unlisted-"  # starts the id of such a session, and the name of its folder

@@ -3,16 +3,16 @@
 import posixpath
 from urllib.parse import unquote, urlsplit
 
-from adapters.engines import shapes
+from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.wire import Json
+from adapters.engines.protocol import Json
 from domain.action import Action, Option, Question
 
 YES = "Yes"
 
 
 def action_of(tool: str, given: Json) -> Action:
-    return shapes.understood(_known, tool, given)
+    return translation.understood(_known, tool, given)
 
 
 def _path(given: Json) -> str:
@@ -36,7 +36,7 @@ def _known(tool: str, given: Json) -> Action:
             diffs = (replacement(each["oldText"], each["newText"]) for each in given["edits"])
             return Action(kind="edit", tool=tool, paths=(_path(given),), diff="\n@@\n".join(diffs))
         case "ask_user":
-            return shapes.asking(tool, given["questions"])
+            return translation.asking(tool, given["questions"])
         case "codemode" | "tool_search":  # each tool that a script calls asks for itself
             return Action(kind="internal", tool=tool)
     raise KeyError(tool)

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable, Collection
 
-from adapters.app.cluster_port import LEASE_SECONDS, Roll
-from adapters.app.ports import Unwritable
-from adapters.store.postgres.bell import NotifyBell
+from adapters.app.ports.cluster import LEASE_SECONDS, LeaseStatus
+from adapters.app.ports.store import Unwritable
 from adapters.store.postgres.keys import LEADING, LOCKS, PREVIEWS, presence
 from adapters.store.postgres.link import Link
 from adapters.store.postgres.log import PostgresLog
+from adapters.store.postgres.notifier import PostgresNotifier
 
 PIECE = 1_990  # characters; a notification holds less than 8,000 bytes
 TAKE = f"SELECT pg_try_advisory_lock({LOCKS}, %s::integer)"
@@ -20,14 +20,14 @@ FROM (SELECT) always LEFT JOIN pg_locks ON locktype = 'advisory' AND classid = {
 
 
 class PostgresCluster:
-    def __init__(self, log: PostgresLog, bell: NotifyBell, name: str, founder: str) -> None:
+    def __init__(self, log: PostgresLog, notifier: PostgresNotifier, name: str, founder: str) -> None:
         self.name, self.founder = name, founder
-        self._log, self._bell = log, bell
+        self._log, self._notifier = log, notifier
         self._locks = Link(log.database.link.url, f"SET idle_session_timeout = '{LEASE_SECONDS}s'")
         self._aside = Link(log.database.link.url, "SET synchronous_commit = off")
 
-    async def attend(self, others: Collection[str], *, lead: bool) -> Roll:
-        if failure := self._bell.failure:  # one that cannot follow the log must not pass for being up
+    async def attend(self, others: Collection[str], *, lead: bool) -> LeaseStatus:
+        if failure := self._notifier.failure:  # one that cannot follow the log must not pass for being up
             self._locks.close()
             raise Unwritable(failure)
         try:
@@ -37,10 +37,10 @@ class PostgresCluster:
             self._abort()
             raise Unwritable(f"The database has not answered for {LEASE_SECONDS} s.") from None
         if roll.position > self._log.head().position:  # in case the doorbell's connection is silently gone
-            self._bell.catch_up()
+            self._notifier.catch_up()
         return roll
 
-    def _attend(self, others: Collection[str], lead: bool) -> Roll:
+    def _attend(self, others: Collection[str], lead: bool) -> LeaseStatus:
         with self._locks.use() as db:
             rows = db.execute(HELD).fetchall()
             ours = {key: mine for _, key, mine in rows}
@@ -52,7 +52,7 @@ class PostgresCluster:
             if not lead and ours.get(LEADING):
                 db.execute(f"SELECT pg_advisory_unlock({LOCKS}, {LEADING})")
             absent = [name for name in others if name != self.name and presence(name) not in ours]
-            return Roll(present, present and lead and hold(LEADING), absent, rows[0][0])
+            return LeaseStatus(present, present and lead and hold(LEADING), absent, rows[0][0])
 
     async def broadcast(self, line: str) -> None:
         def send() -> None:
@@ -65,7 +65,7 @@ class PostgresCluster:
         await asyncio.to_thread(send)
 
     def tune_in(self, heard: Callable[[str], None]) -> None:
-        self._bell.previewed = heard
+        self._notifier.previewed = heard
 
     def scrub(self) -> None:
         self._log.database.scrub()

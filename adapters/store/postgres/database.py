@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 
-from adapters.app.ports import Conflict, Head, Unwritable, Verification
+from adapters.app.ports.store import Conflict, Head, Unwritable, Verification
 from adapters.store import chain
 from adapters.store.chain import Linked
 from adapters.store.codec import Row

@@ -10,7 +10,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from adapters.app.ports import Unconfirmed, Unwritable
+from adapters.app.ports.store import Unconfirmed, Unwritable
 from domain.values import Refused
 
 LOCAL = ("localhost", "127.0.0.1", "::1")

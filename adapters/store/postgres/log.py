@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.app.audit import wording
-from adapters.app.ports import END, Conflict, Head, Unconfirmed, Unwritable, Verification
-from adapters.app.secrets import Secrets
+from adapters.app.ports.store import END, Conflict, Head, Unconfirmed, Unwritable, Verification
+from adapters.app.queries import formatting
+from adapters.app.system.masking import Secrets
 from adapters.store import chain, codec
 from adapters.store.chain import Linked
 from adapters.store.layout import ERASURES, HEAD
@@ -88,7 +88,7 @@ class PostgresLog(SQLiteLog):
             page = [each for each in page if each.position > head.position]
             found = chain.verify((each.stored for each in page), head, head, ANY_POSITION, lambda position: None)
             if found.bad_position:
-                raise Unwritable(f"{wording.verified(found)} The database was changed by hand. Restore a backup.")
+                raise Unwritable(f"{formatting.verified(found)} The database was changed by hand. Restore a backup.")
             db.executemany(
                 "INSERT INTO stored_events (rowid, originator_id, originator_version, topic, state) "
                 "VALUES (?, ?, ?, ?, ?)",

@@ -6,7 +6,7 @@ import time
 from contextlib import AsyncExitStack
 from functools import partial
 
-from adapters.app.commands.table import TABLE
+from adapters.app.chat.dispatch import TABLE
 from tests.bench.commands.chat import at_rest, say
 from tests.bench.commands.measuring import blanks, four_times, used
 from tests.bench.installations import CURRENT, SPARE, withdraw_release

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from adapters.app.commands import listed
+from adapters.app.chat.registry import listed
 from tests.bench.commands.measuring import blanks, four_times, used
 from tests.bench.installations import CURRENT, SPARE
 from tests.bench.timing import reply_time

@@ -5,7 +5,7 @@ import time
 import typer
 
 from adapters import cli
-from adapters.cli import shell
+from adapters.cli import base
 from tests.bench.commands import starting
 from tests.bench.commands.measuring import blanks, row
 from tests.bench.commands.tools import session_that_asks
@@ -90,7 +90,7 @@ async def command(stage, name):
 async def main(stages, wanted):
     print("CLI commands, small | large: ms by the clock and of CPU time, once")
     cli.load([])
-    names = [" ".join(words[1:]) for words, _ in terminal_commands(["tapeline"], typer.main.get_command(shell.cli))]
+    names = [" ".join(words[1:]) for words, _ in terminal_commands(["tapeline"], typer.main.get_command(base.cli))]
     for name in sorted(names, key=lambda name: (name.endswith(("remove", "delete", "forget")), name)):
         if wanted(name) and name not in starting.NAMES:
             results = [await command(stage, name) for stage in stages]

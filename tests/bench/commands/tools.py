@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 from mcp import Client, StdioServerParameters
 
-from adapters.app.mcp.tools import TOOLS
+from adapters.app.usecases.agent_tools import TOOLS
 from tests.bench.commands.chat import at_rest, say
 from tests.bench.commands.measuring import row
 from tests.bench.installations import CURRENT

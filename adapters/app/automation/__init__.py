@@ -1,1 +1,0 @@
-"""Work that runs by itself: jobs, watches, research and tasks."""

@@ -1,0 +1,1 @@
+"""Chat commands: the table that dispatches them, their keyboards, and their handlers."""

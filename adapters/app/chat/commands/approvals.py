@@ -1,0 +1,84 @@
+"""Answers to cards, and the settings that decide what needs one."""
+
+from typing import cast, get_args
+
+from adapters.app.chat.dispatch import Request, command
+from adapters.app.chat.keyboards import choices, on_page, one_of, paged
+from adapters.app.queries import session_settings
+from adapters.app.reactions import cards
+from adapters.app.usecases import gate
+from domain import policy, rule_set
+from domain.approval import Decision
+from domain.message import Message, button, message
+from domain.rule_set import RuleSet
+from domain.session import Session, SessionConfigured, approvals
+from domain.text import headline
+from domain.typed import is_bare_yes
+from domain.values import Refused
+
+
+@command("decide")
+def decide(request: Request) -> None:
+    session, approval, decision, reason = request.words(4)
+    if decision == "rejected" and is_bare_yes(reason):
+        raise Refused(cards.tap_to_allow(approvals.pending(request.change.load(Session, session), approval)))
+    if decision == "always":  # its rules depend on the disk
+        request.be_at(request.change.load(Session, session).place)
+    gate.settle(request.change, session, approval, cast(Decision, decision), reason)
+
+
+@command("answer")
+def answer(request: Request) -> None:
+    session, approval, number, words = request.words(4)
+    request.change.do(approvals.answer, Session(session), approval, int(number), words)
+
+
+@command("tick")
+def tick(request: Request) -> None:
+    session, approval, number, option = request.words(4)
+    request.change.do(approvals.tick, Session(session), approval, int(number), option)
+
+
+@command("mode", "Approvals", "Choose what this session may do unasked", usage="[ask|edits|auto]", in_menu=True)
+def mode(request: Request) -> Message:
+    modes, session = get_args(policy.Mode), request.local(needed=False)
+    if request.args:
+        chosen = cast(policy.Mode, one_of(request.args, modes, "mode"))
+        session = request.change.add(request.session(), SessionConfigured(mode=chosen))
+        gate.pass_by_rule(request.change, session.id)
+    current = session_settings.mode_of(request.app, session)
+    return message(
+        f"This session's mode is {current}.",
+        "ask: only reading in the folder passes\nedits: so do edits in the folder\nauto: everything passes",
+        buttons=choices("mode", modes, current),
+    )
+
+
+@command("permissions", "Approvals", "List and revoke this folder's Always rules")
+def permissions(request: Request) -> Message | str:
+    return _rules(request, request.local(needed=False).place, 1)
+
+
+@command("rules_page")
+def rules_page(request: Request) -> Message | str:
+    path, page = request.args.rsplit(maxsplit=1)
+    return _rules(request, path, int(page))
+
+
+@command("revoke")
+def revoke(request: Request) -> Message | str:
+    number, path = request.words(2)
+    request.change.do(rule_set.revoke, RuleSet(path), int(number))
+    return _rules(request, path, 1)
+
+
+def _rules(request: Request, path: str, page: int) -> Message | str:
+    engine, rules = request.peek().engine, request.change.load(RuleSet, path).rules
+    entries = request.app.config.of(engine).allowed_tools if request.app.is_local(path) else ()
+    standing = f"\n\nFrom [{engine}] allowed_tools in config.toml: {', '.join(entries)}" if entries else ""
+    if not rules:
+        return f"No Always rules hold in {path}.{standing}"
+    described = {key: f"{number}. {rule.describe()}" for number, (key, rule) in enumerate(rules.items(), 1)}
+    buttons = [button(f"Revoke {headline(text, 40)}", f"/revoke {key} {path}") for key, text in described.items()]
+    shown = "\n".join(headline(text, 300) for text in on_page(list(described.values()), page))
+    return paged(f"Always allowed in {path}:\n{shown}{standing}", buttons, page, f"/rules_page {path}")

@@ -1,0 +1,74 @@
+"""Leaving the desk, and seeing what needs an answer."""
+
+from adapters.app.chat.commands.sessions import label
+from adapters.app.chat.dispatch import Request, command
+from adapters.app.reactions import terminals
+from adapters.app.usecases import away as away_usecases
+from domain.message import Message, button, message
+from domain.session import Session
+from domain.turn import TurnFinished
+from domain.values import Refused
+from projections import desk
+from projections import sessions as listing
+
+USUAL, MOST = 10, 50
+
+
+def _away(request: Request, away: bool) -> str:
+    request.owner_only("say that, since the terminals are theirs")
+    return away_usecases.set_away(request.change, away)
+
+
+@command("away_on", "Sessions", "Send your terminals' answers and questions here")
+def away_on(request: Request) -> str:
+    return _away(request, True)
+
+
+@command("away_off", "Sessions", "You are back at the desk")
+def away_off(request: Request) -> str:
+    return _away(request, False)
+
+
+def _limit(request: Request) -> int:
+    rest, given = request.option("limit")
+    typed = given or rest or str(USUAL)
+    if not typed.isdecimal() or not 1 <= int(typed[:9]) <= MOST:
+        raise Refused(f"Give a number from 1 to {MOST}, as in --limit 20.")
+    return int(typed)
+
+
+def _listed(title: str, found: list[listing.SessionRow]) -> Message:
+    return message(title, buttons=[[button(label(each), f"/last_words {each.id}")] for each in found])
+
+
+@command("inbox", "Sessions", "Sessions that ask, or that have answered in a terminal", usage="[--limit N]")
+def inbox(request: Request) -> Message | str:
+    found = desk.inbox(request.app.views, request.scope, _limit(request))
+    return _listed("Tap one to see its question or its answer.", found) if found else "The inbox is empty."
+
+
+@command("waiting", "Sessions", "Sessions that wait for an approval or an answer", usage="[--limit N]")
+def waiting(request: Request) -> Message | str:
+    found = desk.waiting(request.app.views, request.scope, _limit(request))
+    return _listed("Tap one to see what it asks.", found) if found else "Nothing is waiting for you."
+
+
+@command("recent", "Sessions", "The latest sessions, with their answers", usage="[--limit N]")
+def recent(request: Request) -> Message | str:
+    found = listing.with_status(request.app.views, "active", request.scope, _limit(request))
+    return _listed("Tap one to see its latest answer.", found) if found else "There is no session yet."
+
+
+@command("last_words")
+def last_words(request: Request) -> None:
+    change, session = request.change, request.change.load(Session, request.args)
+    change.session = session.id
+    for asked in session.approvals:
+        if asked.terminal and request.scope is not None:
+            raise Refused("That request is a terminal's. The owner can answer it in their private chat.")
+        terminals.send_card(change, request.chat, session, asked)
+    if not session.approvals:
+        event = request.app.journal.log.event(desk.last_finish(request.app.views, session.id) or 0)
+        if not isinstance(event, TurnFinished):
+            raise Refused("That session has no finished turn yet.")
+        change.say(request.chat, terminals.last_words(session, event))

@@ -1,0 +1,111 @@
+"""Starting, and finding one's way."""
+
+import time
+from typing import cast, get_args
+
+from adapters.app.chat.dispatch import TABLE, Command, Group, Request, command, listed
+from adapters.app.chat.keyboards import choices, one_of
+from adapters.app.config.schema import SpeechProvider
+from adapters.app.queries import machines, session_settings
+from adapters.app.queries.formatting import duration
+from adapters.app.usecases import sessions
+from domain.chat import ChatConfigured, Verbosity
+from domain.message import Block, Message, bold, message
+from domain.values import Refused
+
+
+@command("start", "Service", "Say hello", usage="[pairing code]")
+def start(request: Request) -> str:
+    session = request.peek()
+    return (
+        f"Tapeline is ready. Send a message, and {session.engine} works on it in {session.place}.\n"
+        "/new starts afresh, /stop stops a turn, and /help lists the rest."
+    )
+
+
+@command("new", "Chat", "Start a new session", usage="[title]", aliases=("clear",), in_menu=True, risky=True)
+def new(request: Request) -> str:
+    like = session_settings.upcoming(request.app, request.settings)
+    session = sessions.open_session(request.change, like, request.chat, request.args)
+    title = f" “{session.title}”" if session.title else ""
+    return f"New session{title}: {session.engine} in {session.place}."
+
+
+@command("status", "Chat", "Show the engine, folder and queue", in_menu=True)
+async def status(request: Request) -> Message:
+    app = request.app
+    try:
+        here = app.is_local((session := request.local(needed=False)).place)
+        engine = f"{session.engine} {await app.engines.version(session.engine) if here else ''}".strip()
+    except Refused as refusal:
+        return message(f"⚠️ {refusal}", f"Uptime: {duration(time.time() - app.started)}")
+    doing = f"running for {duration(time.time() - session.running.since)}" if session.running else "idle"
+    lines = {
+        "Session": f"{session.title or 'untitled'} ({session.id})" if session.id else "none yet",
+        "State": "waiting for you" if session.approvals else doing,
+        "Engine": engine,
+        "Model": session.model or session_settings.model_of(app, session) or "the engine's default",
+        "Effort": session.tuning.effort,
+        "Agent": session.tuning.agent,
+        "Folder": session.place,
+        "Machine": machines.of(app, session.place).name + ("" if here else ", asleep or offline"),
+        "Approvals": session_settings.mode_of(app, session),
+        "Queue": str(len(session.queue)),
+        "Background tasks": str(session.tasks or ""),
+        "Uptime": duration(time.time() - app.started),
+    }
+    shown = "\n".join(f"{name}: {value}" for name, value in lines.items() if value)
+    return message(shown, *(f"⚠️ {problem}" for problem in app.problems.values()))
+
+
+@command("verbose", "Chat", "Choose how much of the work is shown", usage="[quiet|normal|full]")
+def verbose(request: Request) -> Message:
+    levels = get_args(Verbosity)
+    if request.args:
+        typed = {"0": "quiet", "off": "quiet", "1": "normal", "2": "full", "on": "full"}.get(request.args.lower())
+        level = cast(Verbosity, one_of(typed or request.args, levels, "level"))
+        request.change.add(request.settings, ChatConfigured(verbosity=level))
+    return message(
+        "quiet: only the answer\nnormal: also the latest tools, changed files, todos and reasoning\n"
+        "full: more tools, with longer arguments",
+        buttons=choices("verbose", levels, request.settings.verbosity),
+    )
+
+
+@command("stt", "Chat", "Choose who transcribes voice notes", usage="[provider]")
+def stt(request: Request) -> Message:
+    speech = request.app.speech()
+    if request.args:
+        chosen = one_of("-".join(request.args.replace("_", " ").split()), get_args(SpeechProvider), "provider")
+        speech.check(chosen)
+        request.change.add(request.settings, ChatConfigured(speech=chosen))
+    current = request.settings.speech or request.app.config.speech.provider
+    speech.check(current if not speech.available() else "auto")
+    return message(
+        f"Voice notes go to: {current}. auto takes the cheapest that is set up, and the next if it fails.",
+        buttons=choices("stt", ("auto", *speech.available()), current),
+    )
+
+
+@command("ping", "Service", "Check that Tapeline answers")
+def ping(request: Request) -> str:
+    return "Pong."
+
+
+@command("help", "Service", "List the commands", usage="[command]", in_menu=True)
+def help_(request: Request) -> Message:
+    if request.args:
+        shown = [name for name, each in TABLE.items() if each.group]
+        if (name := request.args.lower().removeprefix("/")) not in shown:
+            raise Refused(f"There is no command /{name[:40]}. /help lists them all.")
+        return message(_help_line(TABLE[name]))
+    blocks: list[Block | str] = ["Send text, a photo, a file or a voice note, and the agent works on it."]
+    for group in get_args(Group):
+        lines = [_help_line(each) for each in listed() if each.group == group]
+        blocks += [bold(group), "\n".join(lines)] if lines else []
+    return message(*blocks)
+
+
+def _help_line(entry: Command) -> str:
+    names = ", ".join(f"/{name}" for name in (entry.name, *entry.aliases))
+    return f"{names} {entry.usage}".strip() + f" · {entry.summary}"

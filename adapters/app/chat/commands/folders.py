@@ -1,0 +1,168 @@
+"""Named folders, topics and worktrees."""
+
+import os
+from pathlib import Path
+
+from adapters.app.chat.dispatch import Request, command
+from adapters.app.chat.keyboards import paged
+from adapters.app.queries import machines, session_settings
+from adapters.app.system.masking import MASK
+from adapters.app.usecases import operations as operation_usecases
+from adapters.app.usecases import projects, sessions
+from adapters.app.usecases.projects import occupied
+from domain import project
+from domain.message import Message, Topic, button, message
+from domain.operation import AddWorktree, MakeProject, RemoveWorktree
+from domain.place import parts
+from domain.project import PROJECTS, Project, Projects
+from domain.session import lifecycle
+from domain.text import headline
+from domain.values import Refused
+
+
+def _known(request: Request) -> Projects:
+    return request.change.load(Projects, PROJECTS)
+
+
+def _words(request: Request, needed: int, most: int, usage: str) -> list[str]:
+    if not all((words := request.words(most))[:needed]):
+        raise Refused(f"Something is missing. Use: {usage}")
+    return words
+
+
+def _path(request: Request, typed: str) -> str:
+    """On the machine that it names, or else on this one."""
+    root, path = machines.split(request.app, typed)
+    request.be_at(root)
+    return projects.resolve_path(request.app, path)
+
+
+def _make(request: Request, new: Project) -> None:
+    _known(request).check_free(new.name)
+    if occupied(parts(new.path)[1]):
+        raise Refused(f"{new.path} already exists. `/add {new.name} {new.path}` registers it as it is.")
+    task = MakeProject(project=new, git="no-git" not in request.flags, forum=request.forum)
+    operation_usecases.request(request.change, request.chat, new.path, task)
+
+
+@command(
+    "clone", "Folders", "Clone a repository", usage="NAME URL [path]", asks="Send a name and the address.", risky=True
+)
+def clone(request: Request) -> None:
+    name, url, path = _words(request, 2, 3, "/clone NAME URL [path]")
+    if MASK in url or projects.CREDENTIALS.search(url):
+        raise Refused("That address held a credential, which was not stored. Use SSH or git's credential helper.")
+    _make(request, Project(name=name, path=request.app.place(_path(request, path or name)), origin=url))
+
+
+@command(
+    "create",
+    "Folders",
+    "Make a new folder",
+    usage="NAME [--no-git] [description]",
+    flags=("no-git",),
+    asks="What is its name?",
+)
+def create(request: Request) -> None:
+    name, description = _words(request, 1, 2, "/create NAME")
+    path = request.app.place(_path(request, name))
+    _make(request, Project(name=machines.split(request.app, name)[1], path=path, description=description))
+
+
+@command(
+    "add",
+    "Folders",
+    "Name a folder that exists",
+    usage="NAME [MACHINE:]PATH",
+    asks="Send a name and the folder's path.",
+)
+def add(request: Request) -> None:
+    name, path = _words(request, 2, 2, "/add NAME PATH")
+    new = projects.existing(request.app, name, _path(request, path))
+    request.change.do(project.register, _known(request), new)
+    projects.enter(request.change, request.chat, new, forum=request.forum)
+
+
+@command(
+    "describe", "Folders", "Say what a folder is for", usage="NAME TEXT", asks="Send its name and the description."
+)
+def describe(request: Request) -> str:
+    name, text = _words(request, 1, 2, "/describe NAME TEXT")
+    request.change.do(project.describe, _known(request), name, text)
+    return "Noted."
+
+
+@command("list", "Folders", "List the named folders", aliases=("projects",))
+def list_(request: Request) -> Message | str:
+    entries = [
+        "\n".join(filter(None, (f"{each.name}: {each.path}", each.description, each.origin)))
+        for each in _known(request).known.values()
+    ]
+    return message(*entries) if entries else "No folder has a name yet. See /add, /clone and /create."
+
+
+def _picker(request: Request, verb: str, page: int) -> Message | str:
+    here, known = request.peek().place, _known(request).known.values()
+    buttons = [button("✓ " * (each.path == here) + each.name, f"/{verb} {each.name}") for each in known]
+    return paged("Which folder?", buttons, page, f"/projects_page {verb}") if buttons else list_(request)
+
+
+@command("projects_page")
+def projects_page(request: Request) -> Message | str:
+    verb, page = request.args.split()
+    return _picker(request, verb, int(page))
+
+
+@command("remove", "Folders", "Forget a folder's name; its files stay", usage="NAME", risky=True)
+def remove(request: Request) -> Message | str:
+    if not request.args:
+        return _picker(request, "remove", 1)
+    removed = _known(request).named(request.args)
+    request.change.do(project.remove, _known(request), removed.name)
+    return f"Removed the name {removed.name}. The files stay in {removed.path}."
+
+
+@command("project", "Folders", "Pick the folder to work in", usage="[NAME]", in_menu=True)
+def project_(request: Request) -> Message | str | None:
+    if not request.args:
+        return _picker(request, "project", 1)
+    projects.enter(request.change, request.chat, _known(request).named(request.args), forum=request.forum)
+    return None
+
+
+@command("new_thread", "Folders", "Start a session in this folder, in a forum as a topic", usage="[prompt]")
+def new_thread(request: Request) -> None:
+    folder = session_settings.upcoming(request.app, request.settings).place
+    if request.forum:
+        topic = Topic(name=headline(request.args) or os.path.basename(folder), folder=folder, prompt=request.with_quote)
+        request.change.say(request.chat, Message(topic=topic))
+    else:
+        projects.start_session_in(request.change, request.chat, folder, request.with_quote)
+
+
+@command(
+    "worktree",
+    "Folders",
+    "Give this session its own git worktree",
+    usage="BRANCH | --remove",
+    flags=("remove",),
+    asks="On which branch?",
+)
+def worktree(request: Request) -> None:
+    request.local()
+    lifecycle.check_idle(session := sessions.import_terminal_turns(request.app, request.session()))
+    if "remove" not in request.flags:
+        operation_usecases.request(request.change, request.chat, session.place, AddWorktree(branch=request.args))
+        return
+    link = Path(session.folder, ".git")  # in a worktree, a file that names its place in the repository
+    repository, found, _ = (
+        link.read_text().removeprefix("gitdir: ").partition("/.git/worktrees/") if link.is_file() else ("", "", "")
+    )
+    if not found:
+        raise Refused("This session does not work in a worktree.")
+    operation_usecases.request(
+        request.change,
+        request.chat,
+        session.place,
+        RemoveWorktree(repository=os.path.realpath(link.parent / repository)),
+    )

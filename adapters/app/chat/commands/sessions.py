@@ -1,0 +1,173 @@
+"""Moving between sessions, and putting them away."""
+
+import re
+
+from adapters.app.chat.dispatch import Request, command
+from adapters.app.chat.keyboards import paged
+from adapters.app.config.schema import ENGINES
+from adapters.app.queries import session_settings
+from adapters.app.usecases import sessions
+from adapters.app.usecases.sessions import read_record
+from adapters.app.usecases.terminal_forks import again_in_fork
+from domain.event import stream_of
+from domain.message import Message, button, code, message
+from domain.session import Session, lifecycle
+from domain.session.state import SessionStatus
+from domain.text import headline
+from domain.turn import Prompt, TurnQueued, TurnReworded
+from domain.values import Refused
+from projections import lineage
+from projections import sessions as listing
+
+_PATH = r"(?:'[^'\n]{0,999}'|\S)++\s+"  # Pi's line may name the folder of the record
+_DASH = r"(?:--?|[\u2013\u2014])"
+RESUME_LINE = re.compile(
+    rf"[\s`$]{{0,8}}(?:PI_\w+={_PATH})?(?P<engine>{'|'.join(ENGINES)})\s+(?:{_DASH}session-dir\s+{_PATH})?"
+    rf"{_DASH}?(?:resume|session|r|s)[\s=]+"
+    r"(?P<native>[\w-]{20,64})(?:\s?`{1,3})?(?:\s+(?P<prompt>.*))?",
+    re.IGNORECASE | re.DOTALL,
+)
+LISTED = 200
+MARKS = {"waiting": "✋ ", "running": "⏳ ", "queued": "⏳ "}
+PICKERS: dict[str, tuple[str, SessionStatus]] = {
+    "switch": ("Sessions. Tap one to go on with it.", "active"),
+    "unarchive": ("Archived sessions. Tap one to bring it back.", "archived"),
+    "delete": ("Tap the session to delete.", "active"),
+}
+
+
+def named(request: Request) -> Session:
+    """By the start of its id, or else a part of its title. With neither, the current one."""
+    if not request.args:
+        if not request.session_id:
+            raise Refused("This chat has no session yet. Send a message, or see /sessions.")
+        return request.session()
+    words = request.args.casefold()
+    titled = [each for each in _listed(request, None) if words in each.title.casefold()]
+    try:
+        key = listing.find(request.app.views, request.args, request.scope).id
+    except Refused:
+        if len(titled) != 1:
+            raise Refused(
+                f"{len(titled) or 'No'} sessions match {request.args[:60]!r}. /sessions lists them."
+            ) from None
+        key = titled[0].id
+    request.change.session = key
+    return request.change.load(Session, key)
+
+
+def _listed(request: Request, shelf: SessionStatus | None) -> list[listing.SessionRow]:
+    found = listing.with_status(request.app.views, shelf, request.scope, LISTED)
+    return [each for each in found if each.state != "forgotten"]
+
+
+def label(each: listing.SessionRow) -> str:
+    return f"{MARKS.get(each.state, '')}{headline(each.title or 'Untitled', 36)} · {each.engine} · {each.id[:4]}"
+
+
+def _picker(request: Request, verb: str, page: int) -> Message | str:
+    (title, shelf), current = PICKERS[verb], request.settings.session
+    found = _listed(request, shelf)
+    buttons = [button("✓ " * (each.id == current) + label(each), f"/{verb} {each.id}") for each in found]
+    return paged(title, buttons, page, f"/sessions_page {verb}") if found else f"There is no {shelf} session."
+
+
+@command("sessions", "Sessions", "List the sessions", in_menu=True)
+def sessions_(request: Request) -> Message | str:
+    return _picker(request, "switch", 1)
+
+
+@command("sessions_page")
+def sessions_page(request: Request) -> Message | str:
+    verb, page = request.args.split()
+    return _picker(request, verb, int(page))
+
+
+@command("current", "Sessions", "Show this chat's session")
+def current(request: Request) -> Message:
+    return _described(request, named(request))
+
+
+def _described(request: Request, session: Session) -> Message:
+    line = session_settings.resume_line(request.app, session)
+    about = f"“{session.title or 'Untitled'}” ({session.id})\n{session.engine} in {session.place}"
+    return message(about, code(line) if line else "")
+
+
+@command("switch", "Sessions", "Go on with another session", usage="[id]")
+def switch(request: Request) -> Message | str:
+    if not request.args:
+        return _picker(request, "switch", 1)
+    session = named(request)
+    sessions.select(request.change, request.chat, session.id)
+    return _described(request, sessions.current(request.change, request.chat))
+
+
+@command("resume")
+def resume(request: Request) -> Message | None:
+    """The line that resumes a session in a terminal, sent to the chat, perhaps with a prompt after it."""
+    engine, native, *prompt = request.args.split(maxsplit=2)
+    if request.scope is None:
+        read_record(request.app, engine, native, request.peek().folder)
+    key = lineage.session_of(request.app.views, native)
+    if not key or not request.sees(listing.find(request.app.views, key).chat):
+        raise Refused("This chat knows no session with that id. The owner's private chat also finds a terminal's.")
+    sessions.select(request.change, request.chat, key)
+    session = sessions.current(request.change, request.chat)
+    if not prompt:
+        return _described(request, session)
+    sessions.ask(request.change, session, sessions.prompt_of(request.app, Prompt(text=prompt[0])), request.chat)
+    return None
+
+
+@command("continue_in_fork")
+def continue_in_fork(request: Request) -> None:
+    """For a turn that failed because a terminal holds its session."""
+    key, turn = request.args.split()
+    request.be_at(request.change.load(Session, key).place)
+    events = request.app.journal.log.stream(stream_of(Session, key), kinds=(TurnQueued, TurnReworded))
+    prompts = {each.turn: each.prompt for each in events if isinstance(each, TurnQueued | TurnReworded)}
+    fork = again_in_fork(request.change, key, prompts[turn], request.chat)
+    said = f"You are now in a fork ({fork.id[:4]}). /switch {key[:6]} goes back to the original."
+    request.change.say(request.chat, message(said))
+
+
+@command("rename", "Sessions", "Give this session a title", usage="[title]", asks="What should the title be?")
+def rename(request: Request) -> str:
+    request.change.do(lifecycle.rename, request.session(), request.args)
+    return f"The title is “{request.session().title}”."
+
+
+@command("archive", "Sessions", "Put a session away", usage="[id]", risky=True)
+def archive(request: Request) -> str:
+    session = named(request)
+    sessions.set_status(request.change, session, "archived")
+    return f"Archived “{session.title or 'Untitled'}” ({session.id}). /unarchive brings it back."
+
+
+@command("unarchive", "Sessions", "Bring an archived session back", usage="[id]")
+def unarchive(request: Request) -> Message | str:
+    if not request.args:
+        return _picker(request, "unarchive", 1)
+    sessions.set_status(request.change, named(request), "active")
+    return switch(request)
+
+
+@command("delete", "Sessions", "Hide a session for good", usage="[id]", risky=True)
+def delete(request: Request) -> Message | str:
+    if not request.args:
+        return _picker(request, "delete", 1)
+    session = named(request)
+    buttons = [[button("Delete", f"/delete_confirmed {session.id}"), button("Keep", "/dismiss Kept.")]]
+    return message(f"Delete “{session.title or session.id}”?", buttons=buttons)
+
+
+@command("delete_confirmed")
+def delete_confirmed(request: Request) -> str:
+    sessions.set_status(request.change, session := named(request), "deleted")
+    return f"The session is hidden. Its text is still in the log: `tapeline forget {session.id} --yes` erases it."
+
+
+@command("dismiss")
+def dismiss(request: Request) -> str:
+    return request.args

@@ -1,0 +1,87 @@
+"""/stop and /cancel. Only the current session is stopped unasked."""
+
+from adapters.app.chat.dispatch import Request, command
+from domain import operation
+from domain.chat import ArgumentAwaited
+from domain.message import Button, Message, button, message
+from domain.operation import Operation, RunCommand
+from domain.place import parts
+from domain.session import Session, terminal, turns
+from domain.text import headline
+from domain.values import Refused
+from projections import sessions
+from projections.operations import open_operations
+
+OFFERED = 10
+
+
+@command("stop", "Chat", "Stop the turn and its command", aliases=("abort",), in_menu=True, risky=True, urgent=True)
+def stop(request: Request) -> Message | None:
+    change, asked = request.change, request.settings.awaited
+    if asked:
+        change.add(request.settings, ArgumentAwaited())
+    session = change.load(Session, request.session_id) if request.session_id else Session("")
+    operations = [change.load(Operation, key) for key in open_operations(request.app.views, request.chat)]
+    own = [each for each in operations if each.request and each.request.session in (None, session.id)]
+    for each in own:
+        change.do(operation.stop, each)
+    said = _stop_session(request, session)
+    if not (others := _others(request, session, [each for each in operations if each not in own])):
+        idle = "" if own else "Cancelled." if asked else "Nothing is running."
+        return message(text) if (text := idle if said is None else said) else None
+    idle = "" if own else "Nothing is running in this session."
+    return message(idle if said is None else said, "These go on. Tap one to stop it:", buttons=others[:OFFERED])
+
+
+def _stop_session(request: Request, session: Session) -> str | None:
+    """What to say, which is empty if the turn's own end says it. None if there was nothing to stop."""
+    if not session.running and session.queue:
+        request.change.do(turns.drop, session, session.queue[0].id)
+        wakeup = session.queue[0].prompt and session.queue[0].prompt.wakeup
+        return "⏹ Cancelled the agent's wake-up." if wakeup else "⏹ Stopped before it began."
+    if session.idle and not session.wakeups:
+        return None
+    if session.running and session.running.terminal:
+        return terminal.ONLY_THERE
+    request.change.do(turns.stop, session)
+    if not session.running:
+        return "⏹ Cancelled the agent's wake-up." if session.idle else "⏹ Stopped the background work."
+    return f"Stopping. {len(session.queue)} in the queue will run next: see /queue." if session.queue else ""
+
+
+def _others(request: Request, current: Session, operations: list[Operation]) -> list[list[Button]]:
+    """A button for whatever else runs for this chat."""
+    running = (request.app.load(Session, key) for key in sessions.running(request.app.views) if key != current.id)
+    offers = [
+        (f"{headline(each.title or 'Untitled', 30)} · {_folder_name(each.place)}", f"/stop_turn {each.id} {turn.id}")
+        for each in running
+        if (turn := each.running) and turn.chat == request.chat and not turn.terminal
+    ]
+    for each in operations:
+        if each.request and (task := each.request.task):
+            what = headline(task.command, 30) if isinstance(task, RunCommand) else task.kind
+            offers.append((f"{what} · {_folder_name(each.request.folder)}", f"/stop_chore {each.id}"))
+    return [[button(f"Stop {name}", line)] for name, line in offers]
+
+
+def _folder_name(place: str) -> str:
+    return parts(place)[1].rpartition("/")[2] or "/"
+
+
+@command("cancel", "Chat", "Close Tapeline's question, or else stop the turn", risky=True, urgent=True)
+def cancel(request: Request) -> Message | str | None:
+    if not (asked := request.settings.awaited):
+        return stop(request)
+    request.change.add(request.settings, ArgumentAwaited())
+    goes_on = " The turn goes on: /stop stops it." if request.peek().running else ""
+    return f"Cancelled {str(asked.command).split()[0]}.{goes_on}"
+
+
+@command("stop_turn")
+def stop_turn(request: Request) -> None:
+    key, turn = request.args.split()
+    session = request.change.load(Session, key)
+    if not session.turn(turn):
+        raise Refused("That turn is already over.")
+    terminal.check_stoppable(session)
+    request.change.do(turns.stop, session)

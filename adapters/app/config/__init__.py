@@ -1,0 +1,1 @@
+"""The settings, and the forms in which people may write them."""

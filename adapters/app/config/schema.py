@@ -1,0 +1,266 @@
+"""The settings. docs/configuration.md is made from their defaults and comments."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import parse_qsl, unquote
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from adapters.app.config.fields import (
+    Address,
+    Arguments,
+    Count,
+    Database,
+    Endpoint,
+    Items,
+    Path,
+    Port,
+    Positive,
+    Proxy,
+    Rules,
+    Token,
+    Users,
+    WebhookSecret,
+    Word,
+    machine_name,
+)
+from adapters.app.system.masking import PIECE, Secrets
+from domain.loop import MOST_ROUNDS
+from domain.machine import SharedSettings
+from domain.policy import Mode
+
+EngineName = Literal["claude", "codex", "opencode", "pi"]
+ENGINES: tuple[str, ...] = get_args(EngineName)
+SpeechProvider = Literal["auto", "local", "groq", "assemblyai", "openai", "sarvam", "sarvam-translate"]
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS|_PAT$", re.IGNORECASE)
+CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
+SETTING_NAME = re.compile("[_-](ID|TYPE|GRANT|MODE|METHOD|NAME|USER|USERNAME|REALM|SCOPE|PROVIDER)$", re.IGNORECASE)
+INHERITED_NAME = re.compile(
+    "(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE)_?KEY)(_|$)|_(KEY|PAT|PASS|PWD|AUTH)$",
+    re.IGNORECASE,
+)
+PLACE_NAME = re.compile("_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|COMMAND|CMD|HELPER|TTL|MS|EXPIRATION)$", re.IGNORECASE)
+WORDS = re.compile("[a-z]+([_-][a-z]+)+")
+LOGIN = re.compile(r"://([^\s/:]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
+SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
+MCP_PRESETS = ("browser", "fetch", "memory", "filesystem", "github", "context7")
+
+
+def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each `--name value` and `name=value` of a command."""
+    apart = [pair for pair in pairwise(words) if pair[0].startswith("-") and "=" not in pair[0]]
+    return apart + [word.partition("=")[::2] for word in words]
+
+
+def _credentials(named: Iterable[tuple[str, str]], names: re.Pattern[str]) -> list[str]:
+    """Not `AUTH_TYPE=service_account` and its like."""
+    found = ((name, value) for name, value in named if names.search(name))
+    return [value for name, value in found if not (SETTING_NAME.search(name) and WORDS.fullmatch(value))]
+
+
+def _passwords(*texts: str) -> Iterator[str]:
+    """Those of the addresses in them. One that is also the user's or database's name counts only in place."""
+    for user, password, rest in (each for text in texts for each in LOGIN.findall(text)):
+        reads_as_name = len(password) < PIECE or WORDS.fullmatch(password)
+        is_name = reads_as_name and password in re.split("[:/]", f"{user}/{rest}")
+        yield from [f":{password}@"] if is_name else [password, unquote(password)]
+
+
+def _inherited() -> list[str]:
+    """The secrets of this process's environment, which engines and commands get too."""
+    named = [(name, value) for name, value in os.environ.items() if not PLACE_NAME.search(name)]
+    keys = _credentials(((name, value) for name, value in named if not SETTING_NAME.search(name)), INHERITED_NAME)
+    return [*keys, *_passwords(*os.environ.values())]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True, defer_build=True
+    )
+
+
+class TelegramConfig(Section):
+    token: Token = Field(default="", repr=False)  # From @BotFather
+    enabled: bool = True  # Off keeps the token, and leaves only the command line
+    allowed_users: Users = ()  # Their ids. The first is the owner
+    api_url: Address = "https://api.telegram.org"  # Or a Bot API server of your own
+    proxy: Proxy = Field(default="", repr=False)  # `http://HOST:PORT` or `socks5://HOST:PORT`. By default, the system's
+    webhook_url: Address = ""  # With one, Telegram pushes updates and is not polled
+    webhook_host: str = "127.0.0.1"  # Where your HTTPS proxy passes them
+    webhook_port: Port = 8443  # And on which port
+    webhook_secret: WebhookSecret = Field(default="", repr=False)  # By default, derived from the token
+    anonymous_admin_groups: Annotated[tuple[int, ...], Items] = ()  # Whose anonymous admins are trusted
+    preview_seconds: Positive = 1  # Between two frames of a preview
+    notify_on_finish: bool = True  # Off turns the preview into the answer
+    resume_line: bool = True  # End each answer with the line that opens it in a terminal
+    messages_per_second: Positive = 1  # In one chat, and a third of it in a group. Telegram allows no more
+    timeout_seconds: Positive = 30  # For one call
+
+    @property
+    def connected(self) -> bool:
+        return bool(self.token) and self.enabled
+
+    def secrets(self) -> list[str]:
+        passwords = _passwords(self.proxy, self.api_url, self.webhook_url)
+        return [self.token, self.token.partition(":")[2], self.webhook_secret, *passwords]
+
+
+class EngineConfig(Section):
+    model: str = ""  # By default, the engine's own. OpenCode and Pi take `provider/model`
+    command: Arguments = ()  # By default, its name on `PATH`
+    args: Arguments = ()  # More arguments
+    env: dict[str, str] = Field(default={}, repr=False)  # More variables, such as its key
+    allowed_tools: Rules = ()  # [Standing rules](approvals.md#standing-rules)
+
+    def secrets(self) -> list[str]:
+        words = (*self.command, *self.args)
+        keys = [value.strip("'\"") for name, value in _options(words) if CREDENTIAL_OPTION.search(name)]
+        return [*keys, *_credentials(self.env.items(), SECRET_NAME), *_passwords(*words, *self.env.values())]
+
+
+class OpenCodeConfig(EngineConfig):
+    hostname: str = "127.0.0.1"  # Of the server that Tapeline starts
+    port: Port = 0  # Its port. 0 is any free one
+    url: Address = ""  # A server of your own instead
+    password: str = Field(default="", repr=False)  # For that server
+    allow_http: bool = False  # Allow plain HTTP to another machine
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), self.password, *_passwords(self.url)]
+
+
+class SpeechConfig(Section):
+    provider: Annotated[SpeechProvider, Word] = "auto"  # See [speech](chat.md#speech)
+    groq_key: str = Field(default="", repr=False)  # Switches Groq on
+    openai_key: str = Field(default="", repr=False)  # Switches OpenAI on
+    assemblyai_key: str = Field(default="", repr=False)  # Switches AssemblyAI on
+    sarvam_key: str = Field(default="", repr=False)  # Switches Sarvam on
+    groq_url: Address = "https://api.groq.com/openai/v1"  # Its API
+    openai_url: Address = "https://api.openai.com/v1"  # Or any compatible server
+    assemblyai_url: Address = "https://api.assemblyai.com/v2"  # Its API
+    sarvam_url: Address = "https://api.sarvam.ai"  # Its API
+    openai_model: str = "gpt-transcribe"  # The model there
+    local_model: str = "small"  # A faster-whisper name, or a folder
+
+    def secrets(self) -> list[str]:
+        values = self.model_dump()
+        return [*(value for name, value in values.items() if name.endswith("_key")), *_passwords(*values.values())]
+
+
+class StoreConfig(Section):
+    url: Database = Field(default="", repr=False)  # [PostgreSQL](machines.md), in place of `log.db`
+    machine: Annotated[str, Word, AfterValidator(machine_name)] = ""  # By default, the host's name
+
+    def secrets(self) -> list[str]:
+        passwords = re.findall(r"[?&](?:ssl)?password=([^&]+)", self.url)
+        return [*_passwords(self.url), *passwords, *map(unquote, passwords)]
+
+
+class BudgetConfig(Section):
+    dollars: Positive | None = None  # A day, for the engines that report a cost
+    tokens: Count | None = None  # A day: input, cached and output together
+
+
+class RalphConfig(Section):
+    max_iterations: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 3  # Rounds of a loop
+    always: bool = False  # Make every message a loop
+
+
+class McpConfig(Section):
+    enabled: bool = True  # `NAME = true` under `[mcp]` is short for this
+    command: Arguments = Field(default=(), repr=False)  # A local server. A [preset](mcp.md#presets) needs none
+    args: Arguments = Field(default=(), repr=False)  # More arguments
+    env: dict[str, str] = Field(default={}, repr=False)  # Its variables
+    url: Endpoint = Field(default="", repr=False)  # A remote server
+    headers: dict[str, str] = Field(default={}, repr=False)  # Sent to it
+    token: str = Field(default="", repr=False)  # A bearer token, or a preset's key
+    paths: Annotated[tuple[Path, ...], Items] = ()  # For the filesystem preset
+
+    def secrets(self) -> list[str]:
+        words = (*self.command, *self.args)
+        named = [*self.env.items(), *self.headers.items(), *parse_qsl(self.url.partition("?")[2]), *_options(words)]
+        values = _credentials(named, CREDENTIAL_NAME)
+        passwords = _passwords(*words, self.url, *self.env.values())
+        return [self.token, *passwords, *values, *(value.rpartition(" ")[2] for value in values)]
+
+
+def server_name(typed: str) -> str:
+    return typed.lower().replace("-", "_")
+
+
+def _servers(given: Any) -> Any:
+    """`memory = true` is short for a table."""
+    if not isinstance(given, dict):
+        return given
+    return {
+        server_name(name): _lower_keys(each) if isinstance(each, dict) else {"enabled": each}
+        for name, each in given.items()
+    }
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in table.items()}
+
+
+def _complete(servers: dict[str, McpConfig]) -> dict[str, McpConfig]:
+    for name, each in servers.items():
+        if not re.fullmatch(SERVER_NAME, name):
+            raise ValueError(f"{name[:30]}: expected a name of up to 24 letters, digits and single underscores")
+        if not each.enabled or each.command or each.url:
+            continue
+        if name not in MCP_PRESETS:
+            raise ValueError(f"{name} needs a command or a url. The presets are {', '.join(MCP_PRESETS)}")
+        if name == "github" and not each.token:
+            raise ValueError("it needs a token for GitHub: /mcp add github TOKEN, or `token` under [mcp.github]")
+        if name == "filesystem" and not each.paths:
+            raise ValueError("it needs folders: /mcp add filesystem PATH, or `paths` under [mcp.filesystem]")
+    return servers
+
+
+class Config(Section):
+    engine: Annotated[EngineName | None, Word] = None  # By default, the first that is installed
+    folder: Path | None = None  # Where a chat works until it picks another. By default, the workspace
+    workspace: Path | None = None  # Where new folders go. By default, `~/tapeline-workspace`
+    instructions: Path | None = None  # By default, `SKILL.md` in the home
+    run_minutes: Positive = 60  # For a job's run, or a watch's analysis
+    shell_minutes: Positive = 10  # For `/shell`
+    approvals: Annotated[Mode, Word] = "ask"  # `ask`, `edits` or `auto`
+    approval_minutes: Positive = 10  # An unanswered card is rejected then
+    idle_minutes: Positive = 30  # An idle engine is stopped then, and resumed on demand
+    idle_engines: Count = 4  # So many stay warm, beside those of chats that wrote in the last minute
+
+    telegram: TelegramConfig = Field(default_factory=TelegramConfig)
+    store: StoreConfig = Field(default_factory=StoreConfig)
+    speech: SpeechConfig = Field(default_factory=SpeechConfig)
+    budget: BudgetConfig = Field(default_factory=BudgetConfig)
+    ralph: RalphConfig = Field(default_factory=RalphConfig)
+    claude: EngineConfig = Field(default_factory=EngineConfig)
+    codex: EngineConfig = Field(default_factory=EngineConfig)
+    opencode: OpenCodeConfig = Field(default_factory=OpenCodeConfig)
+    pi: EngineConfig = Field(default_factory=EngineConfig)
+    mcp: Annotated[dict[str, McpConfig], BeforeValidator(_servers), AfterValidator(_complete)] = {}
+
+    def of(self, engine: str) -> EngineConfig:
+        section: EngineConfig = getattr(self, engine)
+        return section
+
+    @cached_property
+    def shared_settings(self) -> SharedSettings:
+        shown = self.telegram.model_dump(include={"notify_on_finish", "resume_line"})
+        return SharedSettings(users=self.telegram.allowed_users, **shown, **self.budget.model_dump())
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(_inherited())
+
+    def secrets(self) -> Secrets:
+        """Always the same object, so that a credential that is added later is masked everywhere."""
+        self._secrets.add(secret for name in ENGINES for secret in self.of(name).secrets())
+        self._secrets.add(secret for each in self.mcp.values() for secret in each.secrets())
+        self._secrets.add([*self.telegram.secrets(), *self.store.secrets(), *self.speech.secrets()])
+        return self._secrets

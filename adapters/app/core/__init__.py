@@ -1,0 +1,1 @@
+"""The application object, changes to the log, and the supervision of workers."""

@@ -1,1 +1,0 @@
-"""MCP: the servers that engines get, and what Tapeline's own tools do."""

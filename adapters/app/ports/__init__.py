@@ -1,0 +1,1 @@
+"""The interfaces that the other adapters implement."""

@@ -1,0 +1,17 @@
+"""The interface for fetching web pages."""
+
+from typing import NamedTuple, Protocol
+
+
+class Page(NamedTuple):
+    text: str | None  # none if it has not changed since the given marks
+    etag: str
+    modified: str
+    private: bool
+
+
+class Pages(Protocol):
+    async def is_public(self, url: str) -> bool: ...
+
+    async def fetch(self, url: str, *, private: bool = False, etag: str = "", modified: str = "") -> Page:
+        """With `private`, the address may be a private one. `Refused` gives the cause as a clause: "it is ..."."""

@@ -1,0 +1,36 @@
+"""The interface to the session files that the engines keep on their own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from adapters.app.config.schema import Config
+from domain.engine import EngineEvent
+
+Warn = Callable[[str], None]
+
+
+class TranscriptRow(NamedTuple):
+    """One line or message of a record."""
+
+    place: int  # where reading goes on after it
+    memo: str
+    at: float
+    written: float  # the time that it bears, which `at` replaces if it cannot be
+    events: Sequence[EngineEvent]  # a prompt comes as a `TurnQueued`, and the end of its answer as a `TurnFinished`
+
+
+@dataclass(frozen=True)
+class Transcript:
+    engine: str
+    native: str
+    folder: str
+    source: str
+    end: int  # the place after all that it has now
+    read: Callable[[int, str], Iterator[TranscriptRow]]  # from a place, with the memo that was kept there
+    parent: str | None = None  # the engine's id of the session that it was forked from
+    subagent: bool = False
+
+
+Finder = Callable[[Path | None, Config, Warn], list[Transcript]]

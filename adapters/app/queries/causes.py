@@ -1,0 +1,15 @@
+"""Follows an event back through the events that caused it."""
+
+from adapters.app.ports.store import Log
+from domain.event import Event
+from domain.values import Refused
+
+
+def causes(log: Log, position: int) -> list[Event]:
+    """The event, its cause, and so on to the first."""
+    if not (event := log.event(position)):
+        raise Refused(f"There is no event {position}. The log's positions run from 1 to {log.head().position}.")
+    found = [event]
+    while event.cause and (earlier := log.position_of(event.cause)) and earlier < event.position:
+        found.append(event := log.event(earlier) or event)
+    return found

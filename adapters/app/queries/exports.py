@@ -1,0 +1,56 @@
+"""A session as one document."""
+
+import re
+from collections.abc import Callable
+
+import orjson
+
+from adapters.app.ports.store import Store
+from adapters.app.queries import formatting, timeline
+from adapters.app.queries.timeline import Entry
+from projections.sessions import SessionRow
+
+FORMATS = ("html", "md", "jsonl")
+
+
+def document(store: Store, session: SessionRow, form: str, render_page: Callable[[timeline.Timeline], str]) -> bytes:
+    if form == "jsonl":
+        events = timeline.events_of(store, session.id)
+        return b"".join(orjson.dumps(formatting.record(store.log, event)) + b"\n" for event in events)
+    read = timeline.read(store, session)
+    if form == "html":
+        return render_page(read).encode()
+    facts = f"{session.id} · {session.engine} · {session.folder} · {formatting.spent(read.used)}"
+    parts = [f"# {_plain(session.title or 'Untitled')}", _plain(facts), *map(_markdown, read.entries)]
+    return ("\n\n".join(parts) + "\n").encode()
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>&#|~$])", r"\\\1", " ".join(text.split()))
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    """Recorded text stays text, even in a viewer that would load an image or run a tag."""
+    fence = "`" * max((3, *(len(run) + 1 for run in re.findall("`+", text))))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
+
+
+def _markdown(entry: Entry) -> str:
+    event, action = entry.event, entry.action
+    match entry.kind:
+        case "prompt":
+            return f"## {_plain(event.actor)}, {formatting.when(event.at)}\n\n{_fenced(entry.text)}"
+        case "text" | "reasoning":
+            return f"**{'Agent' if entry.kind == 'text' else 'Reasoning'}**\n\n{_fenced(entry.text, 'markdown')}"
+        case "call":
+            head = f"**{_plain(action.label)}** ({_plain(formatting.verdict(entry.decided))})"
+            output = _fenced(entry.finished.output) if entry.finished else ""
+            return "\n\n".join(filter(None, (head, _fenced(action.subject), _fenced(action.diff, "diff"), output)))
+    return f"*{_plain(footer(entry))}*"
+
+
+def footer(entry: Entry) -> str:
+    """The one line of a turn's end, a note or a fork."""
+    text = f"Forked into {entry.text}" if entry.kind == "fork" else entry.text
+    seconds = formatting.took(entry.seconds) if entry.seconds is not None else ""
+    return " · ".join(filter(None, (text, seconds, formatting.spent(entry.used) if entry.used else "")))

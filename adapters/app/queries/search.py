@@ -1,0 +1,37 @@
+"""Full-text search of past sessions, with a snippet for each hit."""
+
+import re
+from typing import NamedTuple
+
+from adapters.app.ports.store import Store
+from domain.event import Event
+from projections import search, sessions
+
+KINDS = {"turn.queued": "prompt", "turn.reworded": "prompt", "tool.called": "tool"}
+AROUND = 70  # characters of a snippet on each side
+
+
+class Hit(NamedTuple):
+    event: Event
+    session: sessions.SessionRow
+    kind: str
+    parts: list[str]  # the snippet; every second part is a match
+
+    @property
+    def snippet(self) -> str:
+        return "".join(self.parts)
+
+
+def find(store: Store, words: str, limit: int, chat: str | None = None) -> list[Hit]:
+    db, hits = store.views.current(), []
+    pieces = sorted(re.findall(r"[^\W_]+", " ".join(search.terms(words))), key=len, reverse=True)
+    pattern = re.compile(f"({'|'.join(pieces)})", re.IGNORECASE)
+    for event in filter(None, map(store.log.event, search.positions(db, words, limit, chat))):
+        if text := search.text_of(event):
+            found = re.search(pieces[0], text, re.IGNORECASE)
+            start = max(0, found.start() - AROUND) if found else 0
+            end = start + 2 * AROUND + len(pieces[0])
+            snippet = "…" * bool(start) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+            session = sessions.find(db, event.session or "")
+            hits.append(Hit(event, session, KINDS.get(event.TYPE, "answer"), pattern.split(snippet)))
+    return hits

@@ -1,0 +1,1 @@
+"""What follows from an event, in the same transaction."""

@@ -1,0 +1,1 @@
+"""The home folder, processes, logging and the masking of secrets."""

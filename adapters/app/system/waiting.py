@@ -1,0 +1,26 @@
+"""Waiting for news without polling."""
+
+import asyncio
+from typing import Any
+
+
+class Signal:
+    """Take `next` before looking at what it announces, and no announcement is missed."""
+
+    def __init__(self) -> None:
+        self._next: asyncio.Future[None] | None = None
+
+    @property
+    def next(self) -> asyncio.Future[None]:
+        if not self._next:
+            self._next = asyncio.get_running_loop().create_future()
+        return self._next
+
+    def fire(self) -> None:
+        if self._next:
+            self._next.set_result(None)
+        self._next = None
+
+
+async def wait_any(*changed: asyncio.Future[Any], seconds: float | None = None) -> None:
+    await asyncio.wait(changed, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)

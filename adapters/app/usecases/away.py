@@ -1,0 +1,20 @@
+"""Turns away mode on and off."""
+
+from adapters.app.core.change import Change
+from domain import desk
+from domain.desk import DESK, Desk
+
+NOT_FOLLOWING = "Terminals are not followed yet, so nothing will come. Run `tapeline terminals on` on the computer."
+
+
+def set_away(change: Change, away: bool) -> str:
+    change.do(desk.set_away, Desk(DESK), away)
+    return describe(change.load(Desk, DESK))
+
+
+def describe(state: Desk) -> str:
+    if not state.away_since:
+        return "You are at the desk. Terminal sessions send nothing to Telegram."
+    return "You are away. " + (
+        "Answers and questions of terminal sessions go to Telegram." if state.followed else NOT_FOLLOWING
+    )

@@ -1,0 +1,34 @@
+"""The checkpoints' files, carried in a table of a backup so that a backup stays one file."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from domain.values import Refused
+
+FOLDER = "checkpoints"
+PIECE = 16 << 20
+
+
+def pack(source: Path, backup: Path) -> None:
+    """Takes in the checkpoints under `source`."""
+    with closing(sqlite3.connect(backup)) as db, db:
+        db.execute("CREATE TABLE stowed (path TEXT, piece BLOB)")
+        for path in filter(Path.is_file, source.glob(f"{FOLDER}/**/*")):
+            with path.open("rb") as file:
+                while piece := file.read(PIECE):
+                    db.execute("INSERT INTO stowed VALUES (?, ?)", (str(path.relative_to(source)), piece))
+
+
+def unpack(backup: Path, folder: Path) -> None:
+    """Writes them under `folder`, and takes the table out of that copy of the backup."""
+    with closing(sqlite3.connect(backup)) as db, db:
+        db.execute("CREATE TABLE IF NOT EXISTS stowed (path TEXT, piece BLOB)")  # a plain copy of a log has none
+        for name, piece in db.execute("SELECT * FROM stowed ORDER BY rowid"):
+            if not (path := (folder / name).resolve()).is_relative_to(folder.resolve() / FOLDER):
+                raise Refused(f"The backup names a file outside its checkpoints ({name!r}). Nothing was written.")
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(piece)
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("DROP TABLE stowed")

@@ -1,0 +1,140 @@
+"""Opening sessions and queueing turns: the one way to run an agent, from any interface."""
+
+from contextlib import suppress
+from uuid import uuid4
+
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.ports.engines import LaunchSpec
+from adapters.app.queries import budget, instructions, mcp_servers
+from adapters.app.queries.history import finished
+from adapters.app.queries.session_settings import mode_of, model_of, peek, tools_of, upcoming
+from adapters.app.system.logs import logger
+from adapters.app.usecases.attachments import HOW_TO_ATTACH
+from adapters.app.usecases.importing import import_transcript
+from domain.chat import Chat, SessionLeft, SessionSelected, root_chat
+from domain.session import Session, SessionConfigured, SessionOpened, SessionTitled, lifecycle, turns
+from domain.session.state import Purpose, Record, SessionStatus
+from domain.text import headline
+from domain.turn import Loop, Prompt
+from domain.values import Refused
+from projections import chats
+
+
+def _opened(change: Change, like: Session, chat: str | None, title: str, **origin: object) -> Session:
+    opened = SessionOpened(engine=like.engine, folder=like.place, chat=chat, tuning=like.tuning).replace(**origin)
+    titled = [SessionTitled(title=headline(title, 120))] if title else []
+    mode = [SessionConfigured(mode=like.mode)] if like.mode else []
+    return change.add(Session(uuid4().hex[:12]), opened, *titled, *mode)
+
+
+def open_session(change: Change, like: Session, chat: str | None = None, title: str = "", **lineage: object) -> Session:
+    session = _opened(change, like, chat, title, **lineage)
+    if chat:
+        select(change, chat, session.id)
+    return session
+
+
+def open_background(
+    change: Change, like: Session, chat: str | None, title: str, purpose: Purpose, routine: str | None = None
+) -> Session:
+    """It is in no list of sessions, and no chat's current one. A chat that made it can still audit it."""
+    session = _opened(change, like, chat, title, purpose=purpose, routine=routine)
+    change.session = session.id
+    return session
+
+
+def fork(change: Change, parent: Session, count: int, chat: str | None) -> Session:
+    """It knows the first `count` turns. Its title is its own, so erasing the parent leaves no word behind."""
+    lifecycle.check_trusted(parent)
+    version = change.app.journal.fold(Session, parent.id).version
+    title = f"Fork of {parent.id[:6]} at turn {count}"
+    return open_session(change, parent, chat, title, parent=parent.id, parent_version=version, parent_turns=count)
+
+
+def select(change: Change, chat: str, session: str) -> None:
+    change.session, chosen = session, change.load(Session, session)
+    if chosen.shelf == "deleted" or chosen.forgotten:
+        raise Refused("That session was deleted. /sessions lists the others.")
+    lifecycle.check_trusted(chosen)
+    if chosen.chat and root_chat(chosen.chat) != root_chat(chat):
+        # Its own chat can still read it, and must not come to read what is said in this one.
+        fork(change, chosen, len(finished(change.app, session)), chat)
+        return
+    change.do(lifecycle.set_status, chosen, "active")
+    if change.load(Chat, chat).session != session:
+        change.add(Chat(chat), SessionSelected())
+
+
+def set_status(change: Change, session: Session, shelf: SessionStatus) -> None:
+    change.do(lifecycle.set_status, session, shelf)
+    for chat in chats.with_session(change.app.views, session.id) if shelf != "active" else ():
+        change.add(Chat(chat), SessionLeft())
+
+
+def current(change: Change, chat: str) -> Session:
+    state = change.load(Chat, chat)
+    if not state.session:
+        return open_session(change, upcoming(change.app, state), chat)
+    change.session = state.session
+    return change.load(Session, state.session)
+
+
+def prompt_of(app: App, typed: Prompt) -> Prompt:
+    """What a person's message becomes."""
+    loop = Loop(task=typed.text, rounds=app.config.ralph.max_iterations)
+    return typed.replace(loop=loop) if app.config.ralph.always else typed
+
+
+def ask(change: Change, session: Session, prompt: Prompt, chat: str | None) -> str:
+    """Gives the turn's id."""
+    if change.actor == "cli" and budget.holds(change.app):  # a command would wait until midnight
+        raise Refused(f"{budget.HELD} with `tapeline usage --lift`. This prompt was not queued.")
+    turn = str(uuid4())
+    change.do(turns.queue, session, turn, prompt, chat)
+    return turn
+
+
+def instructions_for(app: App, session: Session) -> str:
+    """What the system prompt says and may change while the session runs."""
+    return f"{instructions.read(app)}\n\n{mcp_servers.note(app) if tools_of(session) == 'all' else ''}".strip()
+
+
+def spec_of(app: App, session: Session, standing: str) -> LaunchSpec:
+    external = session.engine == "opencode" and app.config.opencode.url
+    return LaunchSpec(
+        engine=session.engine,
+        folder=session.folder,
+        tuning=session.tuning.replace(model=model_of(app, session)),
+        system=f"{HOW_TO_ATTACH}\n\n{standing}".strip(),
+        gated=not (external and mode_of(app, session) == "auto"),
+        tools=tools_of(session),
+        servers=mcp_servers.offered(app, session.folder, tools_of(session)),
+        native=session.native,
+        unlisted=not session.native and app.engines.must_unlist(session.engine, session.folder),
+    )
+
+
+def warm(app: App, chat: str) -> None:
+    """Starts the engine of the chat's next turn, unless it runs, is about to, or would open what a terminal holds."""
+    with suppress(Refused):  # the turn will say why
+        session = peek(app, app.load(Chat, chat))
+        busy = session.launch or session.turns or session.checkpoints.has_pending
+        if app.is_local(session.place) and not busy and not app.engines.in_terminal(session):
+            app.warm_pool.warm(spec_of(app, session, instructions_for(app, session)))
+
+
+def import_terminal_turns(app: App, session: Session) -> Session:
+    """Brings in the turns that were taken in a terminal, for whatever builds on the log's conversation."""
+    if session.running or not app.is_local(session.place):
+        return session
+    own = [Record(session.engine, session.native, session.folder, session.answered_at)] if session.native else []
+    for record in filter(app.engines.went_on, (*own, *session.left)):
+        read_record(app, record.engine, record.native, record.folder)
+    return session
+
+
+def read_record(app: App, engine: str, native: str, folder: str) -> None:
+    """Brings the turns of a terminal into the log. Doing it twice adds nothing."""
+    for transcript in app.engines.transcripts(engine, native, folder):
+        import_transcript(app.journal.store, transcript, app.secrets, logger().warning)

@@ -1,0 +1,1 @@
+"""What the service runs by itself."""

@@ -1,0 +1,188 @@
+"""The worker of one session: it starts due turns, tells the engine what is owed, and records what it says."""
+
+import asyncio
+import time
+
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.ports.engines import Interrupt, Launch, ReleaseSession
+from adapters.app.ports.store import is_storage_fault
+from adapters.app.queries import budget
+from adapters.app.system.logs import logger
+from adapters.app.system.waiting import wait_any
+from adapters.app.usecases import gate, prompts, sessions
+from adapters.app.workers import checkpoints, terminal_turns
+from domain.engine import EngineEnded, EngineEvent
+from domain.session import Session, approvals, turns
+from domain.session.engine_events import record_output
+from domain.turn import Phase
+from domain.values import Refused
+
+STOP_SECONDS = 5  # an engine that has not stopped by then is ended
+STALL_SECONDS = 600  # as is one that has only been retrying for so long
+REST_SECONDS = 1  # a prompt that follows sooner finds the engine as the last one left it
+LARGEST_SPOOL = 32 << 20  # bytes; it is deleted only with its engine, and read whole after a restart
+LONGEST_WAIT = 30  # timers stand still while a laptop sleeps, and deadlines do not
+
+
+class Driver:
+    def __init__(self, app: App, session: str) -> None:
+        self.app, self.key = app, session
+        self.launch: Launch | None = None
+
+    @property
+    def session(self) -> Session:
+        return self.app.load(Session, self.key)
+
+    async def run(self) -> None:
+        try:
+            while await self._step():
+                pass
+        finally:
+            self.app.live_turns.forget(self.key)
+            if self.launch:
+                self.launch.release()
+
+    async def _step(self) -> bool:
+        """Does the one thing that is most owed, or waits. False when nothing will be."""
+        anything, own = self.app.changed, self.app.journal.changes_to(Session, self.key)
+        session, now = self.session, time.time()
+        # Only a turn that cannot start, or one of a terminal's, waits on other streams.
+        alone = not session.running.terminal if session.running else not session.turns
+        changed = [own if alone else anything, *([self.launch.changed] if self.launch else [])]
+        if self.launch and self.launch.id != session.launch:
+            await self.launch.end()
+            self.launch = None
+            self.app.live_turns.forget(self.key)
+        elif session.launch and not self.launch:
+            if not await self._attach(session, session.launch):
+                await wait_any(*changed, seconds=1)
+        elif self.launch and await self.listen(session, self.launch):
+            pass
+        elif session.checkpoints.has_pending:
+            await checkpoints.perform(self.app, session)
+        elif await terminal_turns.step(self.app, session, changed):
+            pass
+        elif turns.due(session, now) and not budget.holds(self.app):
+            await self._start(session)
+        elif not self.launch and not session.turns:
+            return False
+        elif (deadline := await self._keep_deadlines(session, now)) is not None:
+            if self.launch:
+                await self._send(session, self.launch)
+            await wait_any(*changed, seconds=deadline - now)
+        return True
+
+    async def _attach(self, session: Session, launch: str) -> bool:
+        try:
+            self.launch = self.app.engines.attach(launch)
+        except FileNotFoundError:
+            await self.app.do(turns.end_engine, session, launch, "Its process and its files are gone.")
+            return True
+        return self.launch is not None
+
+    async def listen(self, session: Session, launch: Launch) -> bool:
+        """Records what the engine has said, and tells whether there was any."""
+        reports = launch.read()
+        self.app.live_turns.take(self.key, reports)
+        # After a restart the spool is read from its start, and the log already has what lies before its offset.
+        # A power cut can leave it shorter than that, and the engine has ended all the same.
+        heard = [each for each in reports if isinstance(each, EngineEvent)]
+        fresh = [each for each in heard if (each.offset or 0) > session.offset or isinstance(each, EngineEnded)]
+        if session.purpose == "research":
+            fresh = [await gate.placed_on_the_web(self.app, each) for each in fresh]
+
+        def record(change: Change) -> None:
+            for report in fresh:
+                change.do(record_output, session, launch.id, report)
+
+        if fresh:
+            try:
+                await self.app.commit(record, actor=f"engine:{session.engine}")
+            except Exception as error:
+                if is_storage_fault(error):
+                    raise
+                logger().exception("An engine's output could not be recorded.", session=self.key)
+                await self.app.do(
+                    record_output, session, launch.id, EngineEnded(reason="Tapeline could not record its output.")
+                )
+        return bool(fresh)
+
+    async def _start(self, session: Session) -> None:
+        try:
+            standing = sessions.instructions_for(self.app, session)
+            spec = sessions.spec_of(self.app, session, standing)
+            if self.launch and self.launch.outdated(session.native):
+                await self.app.do(turns.end_engine, session, self.launch.id, "Its session went on in a terminal.")
+                return
+            if self.launch and not self.launch.spec.serves(spec):
+                await self.app.do(turns.end_engine, session, self.launch.id, "Its settings changed.")
+                return
+            if self.launch and session.idle and session.offset > LARGEST_SPOOL:
+                await self.app.do(turns.retire, session, self.launch.id, "Its spool was full.")
+                return
+            sessions.import_terminal_turns(self.app, session)
+            if session.left and self.app.load(Session, session.id).native != session.native:
+                return  # it went on in an earlier record, so `spec` is outdated
+            self.launch = self.launch or await self.app.warm_pool.take(spec)
+        except (Refused, OSError) as refusal:
+            if is_storage_fault(refusal):
+                raise
+            await self.app.do(turns.fail_to_start, session, str(refusal), time.time())
+        else:
+            await self.app.do(turns.start, session, self.launch.id, time.time(), standing)
+
+    async def _send(self, session: Session, launch: Launch) -> None:
+        for turn in session.turns:
+            if turn.prompt and turn.phase is not Phase.QUEUED and not launch.asked(turn.id):
+                launch.send(await prompts.engine_prompt(self.app, session, turn))
+            if turn.phase is Phase.STOPPING:
+                launch.send(Interrupt(turn.id))
+        for verdict in session.verdicts:
+            launch.send(verdict)
+        if not session.running and abs(time.time() - session.answered_at) >= REST_SECONDS:
+            launch.send(ReleaseSession(session.answered_at))
+
+    async def _keep_deadlines(self, session: Session, now: float) -> float | None:
+        """Acts on one that has passed, or else gives the next."""
+        patience = self.app.config.approval_minutes * 60
+        unanswered = [approvals.deadline(session, each, patience) for each in session.approvals]
+        overdue = [each.deadline for each in session.turns if each.run and each.phase is Phase.RUNNING]
+        stuck = [each.since + STOP_SECONDS for each in session.turns if each.phase is Phase.STOPPING]
+        stuck += [each.stalled_since + STALL_SECONDS for each in session.turns if each.stalled_since]
+        # A clock that was set back must not put off a stop.
+        stuck += [now for each in session.turns if each.phase is Phase.STOPPING and each.since > now + STOP_SECONDS]
+        if any(deadline <= now for deadline in unanswered):
+            await self.app.do(approvals.expire, session, now, patience)
+        elif any(deadline <= now for deadline in overdue):
+            await self.app.do(turns.stop, session)
+        elif any(deadline <= now for deadline in stuck):
+            await self.app.do(turns.end_engine, session, session.launch, "It made no progress, so Tapeline ended it.")
+        else:
+            later = [each.not_before for each in session.queue if each.not_before > now]
+            later += [rest] if (rest := session.answered_at + REST_SECONDS) > now else []
+            return min([now + LONGEST_WAIT, *unanswered, *overdue, *stuck, *later])
+        return None
+
+
+async def release_engines(app: App, launch_of: dict[str, str], *, even_busy: bool) -> None:
+    """For a process that exits, once its drivers have stopped. Engines that another process holds are left alone."""
+
+    async def one(launch_id: str, session_id: str) -> None:
+        driver = Driver(app, session_id)
+        try:
+            launch = app.engines.attach(launch_id)
+        except FileNotFoundError:
+            return
+        if not launch:
+            return
+        await driver.listen(driver.session, launch)
+        await app.do(
+            turns.end_engine if even_busy else turns.retire, driver.session, launch_id, "Tapeline was stopped."
+        )
+        if driver.session.launch == launch_id:
+            launch.release()
+        else:
+            await launch.end()
+
+    await asyncio.gather(*(one(*each) for each in launch_of.items()))

@@ -1,0 +1,126 @@
+"""Between a terminal and the person: its requests one way, answers and replies the other."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from adapters.app.core.app import App
+from adapters.app.core.change import Change
+from adapters.app.ports.engines import HELD
+from adapters.app.queries import budget
+from adapters.app.queries.history import finished
+from adapters.app.system.waiting import wait_any
+from adapters.app.usecases import prompts, sessions
+from adapters.app.usecases.terminal_requests import RETURN_SECONDS
+from domain.desk import DESK, Desk
+from domain.message import message
+from domain.session import Session, lifecycle, terminal, turns
+
+LINE_SECONDS = 3  # for a line to open after a turn's end
+RECHECK_SECONDS = 5
+LOOK_SECONDS = 0.2
+FORKED = (
+    "A terminal that cannot be reached has that session open, or may have, so this goes on in a fork of it ({}), "
+    "which knows the conversation so far. The terminal does not see it."
+)
+ASIDE = (
+    "A terminal may have this session open, so {} goes on in a new record, which is told the conversation so far. "
+    "Its background commands end, and the line that opens it in a terminal changes."
+)
+
+
+async def step(app: App, session: Session, changed: list[asyncio.Future[None]]) -> bool:
+    """One step of the driver, for a session that a terminal has. False leaves the step to the driver."""
+    now, asked = time.time(), [each for each in session.approvals if each.terminal]
+    lost = [each for each in asked if each.id not in app.terminals.asking]
+    if lost and now > app.started + RETURN_SECONDS:
+        await app.do(terminal.withdraw, session, lost[0].id, "tapeline")
+    elif session.running and session.running.terminal and not asked and (reason := _ended(app, session, now)):
+        await app.do(terminal.give_up, session, session.active_at, reason)
+    elif asked or (session.running and session.running.terminal):
+        await wait_any(*changed, seconds=RECHECK_SECONDS)
+    elif session.native and turns.due(session, now) and not budget.holds(app):
+        return await _divert(app, session, session.native, changed)
+    else:
+        return False
+    return True
+
+
+async def _divert(app: App, session: Session, native: str, changed: list[asyncio.Future[None]]) -> bool:
+    """Keeps a due turn from an engine of Tapeline's, if that would be a second writer."""
+    now, there = time.time(), session.terminal_at
+    if there and native in app.terminals.to:
+        await _pass_on(app, session, native)
+    elif there and now < app.terminals.back_by:
+        await wait_any(*changed, app.terminals.opened.next, seconds=LOOK_SECONDS)
+    elif (session.engine == "codex" and not there) or not (holder := app.engines.in_terminal(session)):
+        return False  # Codex's own lock refuses a second writer, which spares each turn the search
+    elif there and now < (max(there, app.started) + RETURN_SECONDS if holder.busy else there + LINE_SECONDS):
+        await wait_any(
+            *changed, app.terminals.opened.next, seconds=LOOK_SECONDS
+        )  # Claude Code is busy while its hook runs
+    elif there and not session.distrusted:
+        sessions.import_terminal_turns(app, session)
+        await app.commit(lambda change: _fork(change, session.id))
+    elif not holder.sure:
+        sessions.import_terminal_turns(app, session)
+        await app.commit(lambda change: _step_aside(change, session.id))
+    else:
+        await app.do(turns.fail_to_start, session, HELD, now, "held")
+    return True
+
+
+def _ended(app: App, session: Session, now: float) -> str:
+    """Why the record of the running turn will not go on."""
+    turn, quiet = session.running, now - max(session.active_at, app.started)
+    if turn and turn.id != session.recorded and quiet > RETURN_SECONDS:
+        return "The terminal did not take the message."
+    if session.forgotten or quiet > terminal.SILENCE_SECONDS:
+        return "Nothing more was heard from the terminal."
+    if session.queue and turn and not turn.chat and app.machine not in app.load(Desk, DESK).followed:
+        return "Terminals are not followed, so the rest of this turn is not on the log."
+    # Claude Code keeps a note of its sessions. The others take a search, and nothing tells of OpenCode's.
+    doubted = session.engine == "claude" or (session.queue and session.engine != "opencode")
+    if doubted and quiet > LINE_SECONDS and not _surely_held(app, session):
+        return "Its terminal was closed."
+    return ""
+
+
+def _surely_held(app: App, session: Session) -> bool:
+    earlier = (replace(session, engine=each.engine, native=each.native, folder=each.folder) for each in session.left)
+    return any((holder := app.engines.in_terminal(each)) and holder.sure for each in (session, *earlier))
+
+
+async def _pass_on(app: App, session: Session, native: str) -> None:
+    line = app.terminals.to[native]
+    if await app.do(terminal.hand_over, session, time.time()) and (turn := app.load(Session, session.id).running):
+        try:
+            await line(await prompts.engine_prompt(app, session, turn))
+        except ConnectionError:
+            app.terminals.close(native, line)
+            await app.do(terminal.take_back, session, turn.id)
+
+
+def _fork(change: Change, key: str) -> None:
+    session = change.load(Session, key)
+    waiting = [each for each in session.queue if each.prompt and each.not_before <= change.now]
+    if not waiting:
+        return
+    change.cause, chat = waiting[0].ref, waiting[0].chat
+    fork = sessions.fork(change, session, len(finished(change.app, key)), chat)
+    if chat:
+        change.say(chat, message(FORKED.format(fork.id[:6])))
+    for each in waiting:
+        assert each.prompt
+        change.cause = change.do(turns.drop, session, each.id)[0].ref
+        sessions.ask(change, fork, each.prompt, each.chat)
+
+
+def _step_aside(change: Change, key: str) -> None:
+    """Most likely the terminal has nothing to do with it, so it stays the same session, with its title and its undo."""
+    session = change.load(Session, key)
+    if session.native and (turn := turns.due(session, change.now)):
+        change.cause, change.session = turn.ref, key
+        change.do(lifecycle.drop_context, session, "A terminal may have its record open.", left_to_terminal=True)
+        if turn.chat:
+            change.say(turn.chat, message(ASIDE.format(session.engine), silent=True))

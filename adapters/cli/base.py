@@ -1,0 +1,94 @@
+"""What every command shares: the plugs that wiring hands over, and how errors end a command."""
+
+import os
+import sqlite3
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar, cast, overload
+
+import typer
+
+from adapters.cli.dependencies import Dependencies
+from adapters.cli.escaping import printable
+from domain.values import Refused
+
+if TYPE_CHECKING:
+    from adapters.app.core.app import App
+    from adapters.app.core.change import Change
+
+T = TypeVar("T")
+cli = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session's id, or a unique start of it.")]
+
+
+def names() -> set[str | None]:
+    """Of the commands that are known so far."""
+    commands = {
+        each.name or getattr(each.callback, "__name__", "").replace("_", "-") for each in cli.registered_commands
+    }
+    return commands | {each.name for each in cli.registered_groups}
+
+
+def dependencies(context: typer.Context) -> Dependencies:
+    return cast(Dependencies, context.obj)
+
+
+def with_app(context: typer.Context, work: Callable[["App"], Awaitable[T]], *, talkative: bool = False) -> T:
+    import asyncio
+    import logging
+
+    from adapters.app import config_file
+    from adapters.app.system import logs
+    from adapters.app.system.home import home
+
+    config = config_file.load(home())
+    usual = logging.INFO if talkative else logging.WARNING
+    logs.configure(config.secrets(), logging.DEBUG if context.find_root().params.get("debug") else usual)
+
+    async def run() -> T:
+        app = dependencies(context).app(config)
+        try:
+            return await work(app)
+        finally:
+            await app.close()
+
+    return asyncio.run(run())
+
+
+@overload
+def commit(context: typer.Context, work: Callable[["Change"], Awaitable[T]]) -> T: ...
+@overload
+def commit(context: typer.Context, work: Callable[["Change"], T]) -> T: ...
+def commit(context: typer.Context, work: Callable[["Change"], object]) -> object:
+    return with_app(context, lambda app: app.commit(work, actor="cli"))
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("tapeline", version("tapeline"))
+        raise typer.Exit
+
+
+@cli.callback()
+def tapeline(
+    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print it.")] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Log each event and each call to Telegram.")] = False,
+) -> None:
+    """Drive the coding agents on this machine from Telegram, on a log that survives any crash."""
+
+
+def main(wired: Dependencies) -> None:
+    try:
+        try:
+            cli(obj=wired, prog_name="tapeline")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Refused as refusal:
+        sys.exit(printable(str(refusal)))
+    except (OSError, sqlite3.Error) as error:
+        sys.exit(printable(f"Tapeline could not go on: {error}"))

@@ -1,0 +1,66 @@
+"""Output of the commands that look: paged and coloured on a terminal, and plain in a pipe."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import orjson
+
+from adapters.cli.escaping import printable
+
+STYLES = {"plain": 0, "bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+
+
+def paint(text: object, style: str = "plain") -> str:
+    """The only way for recorded text to the screen."""
+    shown = printable(str(text))
+    if style == "plain" or not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
+        return shown
+    return "\n".join(f"\x1b[{STYLES[style]}m{line}\x1b[0m" for line in shown.split("\n"))
+
+
+def as_json(fields: Mapping[str, object]) -> str:
+    """JSON leaves some characters raw that a terminal obeys."""
+    line = orjson.dumps(fields).decode()
+    if line.isprintable():
+        return line
+    return "".join(each if each.isprintable() or each > "\uffff" else f"\\u{ord(each):04x}" for each in line)
+
+
+def show(lines: Iterable[str]) -> None:
+    import shutil
+    import subprocess
+
+    pager = os.environ.get("PAGER", "less" if shutil.which("less") else "") if sys.stdout.isatty() else ""
+    if not pager:
+        sys.stdout.writelines(line + "\n" for line in lines)
+        return
+    environment = {"LESS": "FRX", **os.environ}
+    with (
+        suppress(BrokenPipeError),
+        subprocess.Popen(pager, shell=True, stdin=subprocess.PIPE, text=True, env=environment) as process,
+    ):
+        assert process.stdin
+        process.stdin.writelines(line + "\n" for line in lines)
+
+
+def table(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """The first row is the heading."""
+    cells = [[printable("" if cell is None else str(cell)).replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        yield paint("  ".join(map(str.ljust, row, widths)).rstrip(), "plain" if number else "bold")
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.update(task, completed=done)

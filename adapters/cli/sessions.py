@@ -1,0 +1,149 @@
+"""The chat's verbs for sessions, on the command line."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.base import SessionId, cli, commit, with_app
+from adapters.cli.escaping import printable
+from domain.chat import Chat
+from domain.session import Session, lifecycle
+from domain.session.state import SessionStatus
+from domain.values import Refused
+from projections import sessions as listing
+
+if TYPE_CHECKING:
+    from adapters.app.core.app import App
+    from adapters.app.core.change import Change
+
+ChatId = Annotated[str | None, typer.Option(metavar="ID", help="CHAT or CHAT:TOPIC; the owner's by default.")]
+
+
+def _on(context: typer.Context, prefix: str, work: Callable[["Change", Session], str]) -> None:
+    def found(change: "Change") -> str:
+        change.session = listing.find(change.app.views, prefix).id
+        return work(change, change.load(Session, change.session))
+
+    print(printable(commit(context, found)))
+
+
+def _chat(app: "App", given: str | None) -> str:
+    if given and not given.removeprefix("-").replace(":", "", 1).isdecimal():
+        raise Refused("--chat takes a chat's number, or CHAT:TOPIC. `tapeline sessions --json` shows them.")
+    if not (chat := given or app.owner):
+        raise Refused("There is no chat yet. `tapeline pair` connects one.")
+    return chat
+
+
+@cli.command()
+def new(
+    context: typer.Context,
+    title: Annotated[str, typer.Argument()] = "",
+    engine: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    folder: Annotated[Path | None, typer.Option(metavar="DIR")] = None,
+) -> None:
+    """Open a session, and print its id for `run --session`."""
+    from adapters.app.usecases import sessions
+    from adapters.cli.turn import session_for
+
+    def work(change: "Change") -> str:
+        return sessions.open_session(change, session_for(change.app, None, engine, folder), title=title).id
+
+    print(commit(context, work))
+
+
+@cli.command()
+def fork(
+    context: typer.Context, session: SessionId, turn: Annotated[str, typer.Argument(help="Its number.")] = ""
+) -> None:
+    """Open a session that knows another up to a turn, and print its id."""
+    from adapters.app.queries.history import finished, turn_number
+    from adapters.app.usecases import sessions
+
+    def work(change: "Change", parent: Session) -> str:
+        sessions.import_terminal_turns(change.app, parent)
+        return sessions.fork(change, parent, turn_number(turn, len(finished(change.app, parent.id))), None).id
+
+    _on(context, session, work)
+
+
+@cli.command()
+def switch(context: typer.Context, session: SessionId, chat: ChatId = None) -> None:
+    """Make a session the one that a chat goes on with."""
+    from adapters.app.usecases import sessions
+
+    def work(change: "Change", chosen: Session) -> str:
+        sessions.select(change, _chat(change.app, chat), chosen.id)
+        return f"The chat goes on with {change.session}."
+
+    _on(context, session, work)
+
+
+@cli.command()
+def current(context: typer.Context, chat: ChatId = None) -> None:
+    """Print the id of a chat's session."""
+
+    async def look(app: "App") -> str:
+        if not (session := app.load(Chat, _chat(app, chat)).session):
+            raise Refused("That chat has no session yet.")
+        return session
+
+    print(with_app(context, look))
+
+
+@cli.command()
+def rename(context: typer.Context, session: SessionId, title: list[str]) -> None:
+    """Give a session a title."""
+
+    def work(change: "Change", chosen: Session) -> str:
+        change.do(lifecycle.rename, chosen, " ".join(title))
+        return f"Renamed {chosen.id}."
+
+    _on(context, session, work)
+
+
+def _shelve(context: typer.Context, prefix: str, shelf: SessionStatus, said: str) -> None:
+    from adapters.app.usecases import sessions
+
+    def work(change: "Change", chosen: Session) -> str:
+        sessions.set_status(change, chosen, shelf)
+        return said.format(chosen.id)
+
+    _on(context, prefix, work)
+
+
+@cli.command()
+def archive(context: typer.Context, session: SessionId) -> None:
+    """Put a session away."""
+    _shelve(context, session, "archived", "Archived {}. `tapeline sessions --all` still lists it.")
+
+
+@cli.command()
+def unarchive(context: typer.Context, session: SessionId) -> None:
+    """Bring an archived or deleted session back."""
+    _shelve(context, session, "active", "{} is back.")
+
+
+@cli.command()
+def delete(
+    context: typer.Context, session: SessionId, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False
+) -> None:
+    """Hide a session. Its text stays in the log."""
+    if not yes:
+        typer.confirm(f"Delete {printable(session)}?", abort=True)
+    _shelve(context, session, "deleted", "{0} is hidden. `tapeline forget {0} --yes` erases its text.")
+
+
+@cli.command()
+def rerun(
+    context: typer.Context,
+    session: SessionId,
+    engine: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    model: Annotated[str | None, typer.Option(metavar="ID")] = None,
+) -> None:
+    """Run a session's prompts again in a scratch copy of its starting files, and compare."""
+    from adapters.cli.rerun import rerun
+
+    raise typer.Exit(with_app(context, lambda app: rerun(app, session, engine, model)))

@@ -1,0 +1,53 @@
+"""Codex lets one process write a thread. So Tapeline holds it only while it works, and a terminal can in between."""
+
+from collections.abc import Callable
+
+from adapters.engines.protocol import Json
+
+AT_ONCE = ("-c", "thread_unload_delay_secs=0")
+
+
+class ThreadLock:
+    """Follows from the lines alone, apart from `wanted`, which the driver repeats after a restart."""
+
+    def __init__(self, own: dict[str, Json], request: Callable[..., None]) -> None:
+        self._own, self._request = own, request
+        self.thread = ""
+        self.settings: Json = {}  # of `thread/resume`; empty until the handshake is over
+        self.open = False
+        self.wanted = False  # a prompt waits for the thread, or for Codex's answer
+        self._round = 0  # counts the times that it was let go or refused, so that each request has its own key
+        self._leaving = self._loaded = self._closing = False
+
+    def want(self) -> bool:
+        """Whether a prompt can be sent now."""
+        self.wanted = True
+        if self.thread and self.settings and not self.open and not self._closing:
+            resumed = self.settings | {"threadId": self.thread, "excludeTurns": True}
+            self._request(f"thread:{self._round}", "thread/resume", **resumed)
+        return self.open and not self._leaving
+
+    def opened(self, thread: str) -> None:
+        self.thread, self.open, self._loaded = thread, True, True
+
+    def prompted(self) -> None:
+        if self._own.pop(f"release:{self._round}", None):
+            self._leaving = False
+        self.want()
+        self.wanted = False
+
+    def release(self) -> None:
+        if self.open and not self.wanted:
+            self._leaving = True
+            self._request(f"release:{self._round}", "thread/unsubscribe", threadId=self.thread)
+
+    def released(self, busy: bool) -> None:
+        self.open, self._leaving, self._round = False, False, self._round + 1
+        if busy:  # a prompt crossed the release
+            self.prompted()
+
+    def refused_while_closing(self) -> None:
+        self._closing, self._round = self._loaded, self._round + 1
+
+    def closed(self) -> None:
+        self._loaded = self._closing = False
