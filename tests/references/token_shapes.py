@@ -1,4 +1,4 @@
-"""Renews adapters/app/system/token_shapes.json from CredSweeper's newest rules: `python -m tests.references.token_shapes`."""
+"""Renews token_shapes.json from the newest rules of CredSweeper: `python -m tests.references.token_shapes`."""
 
 import json
 import re
