@@ -1,7 +1,7 @@
 """The folders that have a name."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Self
@@ -64,6 +64,13 @@ class Projects(State):
             case ProjectHoused():
                 return replace(self, topics={**self.topics, event.chat: event.name})
         return self
+
+
+def name_for(path: str, taken: Collection[str]) -> str:
+    """Makes a name from the path's last part, with a number after it if the name is among `taken` (in lower case)."""
+    base = re.sub(r"[^\w.-]+", "-", path.rpartition("/")[2]).strip(".-")[:60] or "folder"
+    candidates = (base, *(f"{base}-{number}" for number in range(2, len(taken) + 2)))
+    return next(name for name in candidates if name.lower() not in taken)
 
 
 def register(projects: Projects, project: Project) -> Iterator[Event]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from adapters.app.queries import formatting
-from adapters.cli.base import Json, cli, commit, dependencies, with_app
+from adapters.cli.base import Json, add_group, commit, dependencies, with_app
 from adapters.cli.escaping import printable
 from adapters.cli.output import as_json
 from domain import routine
@@ -25,11 +25,9 @@ Words = Annotated[list[str], typer.Argument(metavar="WORDS...", help="As after t
 Which = Annotated[list[str], typer.Argument(metavar="NAME_OR_ID")]
 Engine = Annotated[str | None, typer.Option(metavar="NAME")]
 Folder = Annotated[Path | None, typer.Option(metavar="DIR")]
-cron = typer.Typer(no_args_is_help=True, help="Jobs that run on a schedule.")
-watch = typer.Typer(no_args_is_help=True, help="Web pages that are watched for changes.")
-tasks = typer.Typer(help="Work that is kept for later.")
-for group_name, group in {"cron": cron, "watch": watch, "tasks": tasks}.items():
-    cli.add_typer(group, name=group_name)
+cron = add_group("cron", "Manage jobs: prompts that run on a schedule.")
+watch = add_group("watch", "Manage watches: web pages that are checked for changes.")
+tasks = add_group("tasks", "List and manage tasks: work that is saved for later.", needs_subcommand=False)
 
 
 def _line(fields: dict[str, Any], *times: str) -> str:

@@ -10,6 +10,7 @@ import typer
 
 from adapters.cli.dependencies import Dependencies
 from adapters.cli.escaping import printable
+from adapters.cli.help import CommandGroup, TopLevelGroup
 from domain.values import Refused
 
 if TYPE_CHECKING:
@@ -17,9 +18,16 @@ if TYPE_CHECKING:
     from adapters.app.core.change import Change
 
 T = TypeVar("T")
-cli = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli = typer.Typer(cls=TopLevelGroup, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session's id, or a unique start of it.")]
+
+
+def add_group(name: str, summary: str, *, needs_subcommand: bool = True) -> typer.Typer:
+    """Adds a command that has subcommands, such as `tapeline cron`, and returns it."""
+    group = typer.Typer(cls=CommandGroup, no_args_is_help=needs_subcommand, help=summary)
+    cli.add_typer(group, name=name)
+    return group
 
 
 def names() -> set[str | None]:
@@ -74,7 +82,9 @@ def _version(asked: bool) -> None:
 
 @cli.callback()
 def tapeline(
-    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print it.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Log each event and each call to Telegram.")] = False,
 ) -> None:
     """Drive the coding agents on this machine from Telegram, on a log that survives any crash."""

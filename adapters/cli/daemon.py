@@ -15,15 +15,14 @@ import typer
 from adapters.app.ports.daemon import Daemon, Plan, Verb
 from adapters.app.system import service_environment
 from adapters.app.system.home import home, home_path, service_pid, service_runs
-from adapters.cli.base import cli, dependencies, with_app
+from adapters.cli.base import add_group, dependencies, with_app
 from adapters.cli.serve import run_service
 from domain.values import Refused
 
 if TYPE_CHECKING:
     from adapters.app.core.app import App
 
-daemon = typer.Typer(no_args_is_help=True, help="Run the service under systemd or launchd.")
-cli.add_typer(daemon, name="daemon")
+daemon = add_group("daemon", "Run the service in the background, under systemd or launchd.")
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")]
 Manager = Annotated[Literal["systemd", "launchd"] | None, typer.Option(help="This system's by default.")]
 # Python reads these as it starts, before the service can load the others.

@@ -1,13 +1,12 @@
 """`tapeline projects`."""
 
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.base import Json, cli, commit, with_app
+from adapters.cli.base import Json, add_group, commit, with_app
 from adapters.cli.escaping import printable
 from adapters.cli.output import as_json
 from domain import project
@@ -18,20 +17,12 @@ from projections import sessions as listing
 if TYPE_CHECKING:
     from adapters.app.core.app import App
 
-group = typer.Typer(no_args_is_help=True, help="The folders that have a name.")
-cli.add_typer(group, name="projects")
+group = add_group("projects", "List, add and remove named folders.")
 
 
 def _show(each: Project, json: bool) -> None:
     line = "  ".join(filter(None, (each.name, each.path, each.description, each.origin)))
     print(as_json(each.model_dump()) if json else printable(line))
-
-
-def _name_for(path: str, taken: set[str]) -> str:
-    base = re.sub(r"[^\w.-]+", "-", os.path.basename(path)).strip(".-")[:60] or "folder"
-    return next(
-        name for n in range(1, len(taken) + 2) if (name := base if n == 1 else f"{base}-{n}").lower() not in taken
-    )
 
 
 async def _register(app: "App", new: Project) -> None:
@@ -63,7 +54,7 @@ def add(
     real = true_path(path.expanduser())
 
     async def register(app: "App") -> None:
-        await _register(app, new := existing(app, name or _name_for(real, set()), real, label))
+        await _register(app, new := existing(app, name or project.name_for(real, set()), real, label))
         _show(new, json=False)
 
     with_app(context, register)
@@ -85,7 +76,7 @@ def import_(
         unnamed = [parts(place)[1] for place in folders if place not in paths and app.is_local(place)]
         unnamed = list(filter(os.path.isdir, unnamed))
         for folder in unnamed:
-            new = existing(app, _name_for(folder, names), folder)
+            new = existing(app, project.name_for(folder, names), folder)
             names.add(new.name.lower())
             if yes:
                 await _register(app, new)

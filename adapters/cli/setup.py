@@ -11,7 +11,7 @@ import typer
 
 from adapters.app.system.home import home, home_path, service_lock, service_runs
 from adapters.cli import daemon, questions
-from adapters.cli.base import cli, dependencies, with_app
+from adapters.cli.base import add_group, cli, dependencies, with_app
 from adapters.cli.daemon import DryRun
 from domain.values import Refused
 
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from adapters.app.config.schema import Config
     from adapters.app.core.app import App
 
-telegram = typer.Typer(no_args_is_help=True, help="The connection to Telegram.")
-cli.add_typer(telegram, name="telegram")
+telegram = add_group("telegram", "Set up, test or turn off the connection to Telegram.")
 Token = Annotated[str | None, typer.Option(metavar="TOKEN", help="From @BotFather. With it, nothing is asked.")]
 ChatId = Annotated[int | None, typer.Option(help="Your private chat with the bot, which has your user's id.")]
 Users = Annotated[list[int] | None, typer.Option(min=1, help="May be given several times. The first is the owner.")]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.app.system.home import home, service_runs
-from adapters.cli.base import Json, cli, dependencies, with_app
+from adapters.cli.base import Json, add_group, cli, dependencies, with_app
 from adapters.cli.output import as_json, paint, progress
 from domain import desk
 from domain.desk import DESK, Desk
@@ -18,8 +18,7 @@ from domain.values import Refused
 if TYPE_CHECKING:
     from adapters.app.core.app import App
 
-hermes = typer.Typer(no_args_is_help=True, help="Let the Hermes agent use Tapeline.")
-cli.add_typer(hermes, name="hermes")
+hermes = add_group("hermes", "Let the Hermes agent use Tapeline.")
 NO_SERVICE = "The service is not running, so nothing is followed or sent until it starts."
 
 

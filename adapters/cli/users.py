@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from adapters.cli.base import Json, cli, with_app
+from adapters.cli.base import Json, add_group, cli, with_app
 from adapters.cli.escaping import printable
 from adapters.cli.output import as_json
 from domain.access import ACCESS, Access
@@ -13,8 +13,7 @@ from domain.values import Refused
 if TYPE_CHECKING:
     from adapters.app.core.app import App
 
-users = typer.Typer(no_args_is_help=True, help="Who may use the bot.")
-cli.add_typer(users, name="users")
+users = add_group("users", "List or remove the people who may use the bot.")
 
 
 @cli.command()

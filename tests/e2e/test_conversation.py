@@ -147,7 +147,7 @@ async def test_commands_as_people_type_them(chat):
         ("/stop", "Nothing is running."),
         ("/stauts", "Did you mean /status?"),
         ("/decide a b once", "There is no command /decide"),
-        ("/help", "/stop, /cancel, /abort"),
+        ("/help", "/stop · "),
         ("/effort@tapeline_test_bot  High", "The effort is high."),
         ("/model sonnet \u2014global", "has no option --global"),
     ]:

@@ -10,8 +10,8 @@ from adapters.app.chat.registry import listed
 from adapters.cli import base
 
 
-def row(words, summary):
-    return "| `{}` | {} |".format(*(text.replace("|", "\\|") for text in (words, summary)))
+def row(words, *cells):
+    return "| " + " | ".join(text.replace("|", "\\|") for text in (f"`{words}`", *cells)) + " |"
 
 
 def terminal_commands(words, command):
@@ -25,10 +25,12 @@ def terminal_commands(words, command):
 def text():
     lines = ["# Commands", "", "This page is made from the code by `make docs`."]
     for group in get_args(Group):
-        lines += ["", f"## {group}", "", "| In the chat | Does |", "|---|---|"]
+        lines += ["", f"## {group}", "", "| In the chat | Does | Example |", "|---|---|---|"]
         for each in listed():
             also = f" (also /{', /'.join(each.aliases)})" if each.aliases else ""
-            lines += [row(f"/{each.name} {each.usage}".strip(), each.summary + also)] * (each.group == group)
+            if each.group == group:
+                example = f"`{each.example}`" if each.example else ""
+                lines.append(row(f"/{each.name} {each.usage}".strip(), each.summary + also, example))
     cli.load([])
     lines += ["", "## Command line", "", "`--help` gives each one's options.", "", "| Command | Does |", "|---|---|"]
     for words, command in terminal_commands(["tapeline"], typer.main.get_command(base.cli)):

@@ -135,7 +135,7 @@ async def test_page_extending(stage):
         (stage.home / "source" / source.partition("\n")[0].removeprefix("# ")).write_text(source)
     stage.env["PYTHONPATH"] = str(stage.home / "source")
     await stage.start()
-    await chat(stage, ["/pin Buy milk", "/pin", "/help"], ["number 1", "Buy milk", "Pin a note"])
+    await chat(stage, ["/pin Buy milk", "/pin", "/help pin"], ["number 1", "Buy milk", "Pin a note"])
     assert [each["data"]["text"] for each in await stage.events("note.pinned")] == ["Buy milk"]
 
 

@@ -126,10 +126,12 @@ class Command:
     group: Group | None  # none for one that only a button runs
     summary: str
     usage: str = ""
+    example: str = ""  # a whole command as it could be typed; every command with a `usage` has one
+    details: str = ""  # what `/help NAME` says after the summary
     aliases: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     asks: str = ""  # the question, if the argument is needed and missing
-    in_menu: bool = False
+    in_menu: bool = False  # an everyday command: Telegram's menu and the first page of /help show it
     risky: bool = False  # it changes or ends something, so it is never suggested for a slip of the finger
     urgent: bool = False  # it is run at once and whatever follows its name, even while a download holds up the chat
     takes_quote: bool = False  # the text that it replies to can stand for its argument
@@ -144,6 +146,8 @@ def command(
     summary: str = "",
     *,
     usage: str = "",
+    example: str = "",
+    details: str = "",
     aliases: tuple[str, ...] = (),
     flags: tuple[str, ...] = (),
     asks: str = "",
@@ -153,7 +157,22 @@ def command(
     takes_quote: bool = False,
 ) -> Callable[[H], H]:
     def register(handler: H) -> H:
-        entry = Command(name, handler, group, summary, usage, aliases, flags, asks, in_menu, risky, urgent, takes_quote)
+        entry = Command(
+            name,
+            handler,
+            group,
+            summary,
+            usage,
+            example,
+            details,
+            aliases,
+            flags,
+            asks,
+            in_menu,
+            risky,
+            urgent,
+            takes_quote,
+        )
         for each in (name, *aliases):
             if TABLE.setdefault(each, entry) is not entry:
                 raise TypeError(f"two commands are named {each}")

@@ -29,7 +29,7 @@ async def pair_owner(app: App) -> None:
     print(f"Pair with your bot to become its owner. {await invitation(app)}", flush=True)
     while (changed := app.changed) and not app.users:
         await wait_any(changed)
-    print("Paired. Send the bot a message.", flush=True)
+    print("Paired. To work in your own repository, send the bot its path, like this: /add ~/code/site", flush=True)
 
 
 def remove_user(change: Change, user: int) -> None:

@@ -108,6 +108,7 @@ BUTTONS = {
     "dismiss": (f"/delete {SPARE}", "Keep"),
     "projects_page": ("/project", "Next"),
     "models_page": (on_pi, "/new", "/models", "Next"),
+    "help_group": ("/help", "Sessions"),
     "task_start": ("/task add Work", "Start now"),
     "task_close": ("/task add Work", "/tasks", "Cancel 1"),
     "routine_delete": ("/cron add daily 09:00 Job{n}: Hello", "/cron delete Job{n}", "Delete"),

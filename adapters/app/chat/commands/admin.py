@@ -26,7 +26,7 @@ SUBAGENTS = ("agent", "task", "spawn_agent")
 SHOWN = 40
 
 
-@command("health", "Service", "Show whether the work is moving")
+@command("health", "Service", "Check that the service is healthy")
 def health_(request: Request) -> Message:
     facts, faults = health.assess(request.app, health.heartbeat(request.app))
     return message(*(f"⚠️ {each}" for each in faults) if faults else ["✅ Healthy."], "\n".join(facts))
@@ -45,14 +45,14 @@ def _settings(section: Section, prefix: str = "") -> Iterator[str]:
                 yield f"{path} = {shown if field.repr else MASK}"
 
 
-@command("config", "Service", "Show the settings, less their secrets", aliases=("settings",))
+@command("config", "Service", "Show the settings, with secrets hidden", aliases=("settings",))
 def config(request: Request) -> Message:
     request.owner_only()
     title = f"Edit {request.app.home / 'config.toml'}, then /restart."
     return output("\n".join(_settings(request.app.config)), "settings.txt", title=title)
 
 
-@command("restart", "Service", "Restart the service; turns go on", risky=True)
+@command("restart", "Service", "Restart the service; running turns continue", risky=True)
 def restart(request: Request) -> str:
     request.owner_only()
     config_file.load(request.app.home)  # a mistake in it would keep the service down
@@ -97,7 +97,7 @@ def _doing(request: Request, session: Session) -> str:
     return f"{headline(session.title or 'Untitled', 50)} ({session.id}) · {session.engine} · {state}{tasks}{where}"
 
 
-@command("agents", "Service", "Show what runs now")
+@command("agents", "Service", "Show what is running now")
 def agents(request: Request) -> Message:
     rows = [(_doing(request, each), f"/stop_session {each.id}") for each in _busy(request)]
     for key in open_operations(request.app.views):

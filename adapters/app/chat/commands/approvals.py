@@ -39,7 +39,15 @@ def tick(request: Request) -> None:
     request.change.do(approvals.tick, Session(session), approval, int(number), option)
 
 
-@command("mode", "Approvals", "Choose what this session may do unasked", usage="[ask|edits|auto]", in_menu=True)
+@command(
+    "mode",
+    "Approvals",
+    "Choose what needs approval",
+    usage="[ask|edits|auto]",
+    example="/mode edits",
+    details="ask allows only reading in the folder, edits also allows edits there, and auto allows everything.",
+    in_menu=True,
+)
 def mode(request: Request) -> Message:
     modes, session = get_args(policy.Mode), request.local(needed=False)
     if request.args:

@@ -27,7 +27,14 @@ def _session(request: Request) -> sessions.SessionRow:
     return sessions.find(request.app.views, key, request.scope if request.args else None)
 
 
-@command("recall", "Audit", "Search past sessions", usage="WORDS", asks="Which words shall I search for?")
+@command(
+    "recall",
+    "Audit",
+    "Search past sessions",
+    usage="WORDS",
+    example="/recall login timeout",
+    asks="Which words shall I search for?",
+)
 def recall(request: Request) -> Message:
     blocks: list[Block | str] = []
     for hit in search.find(request.app.journal.store, request.args, HITS, request.scope):
@@ -49,13 +56,20 @@ def usage_(request: Request) -> Message:
     return message(*blocks or [f"Nothing was used in the last {DAYS} days."], held)
 
 
-@command("lift", "Audit", "Lift today's budget", risky=True)
+@command("lift", "Audit", "Lift the spending limit for today", risky=True)
 def lift(request: Request) -> str:
     request.owner_only("lift the budget")
     return budget_usecases.lift(request.change)
 
 
-@command("audit", "Audit", "List commands and changed files, and who allowed each", usage="[ID]")
+@command(
+    "audit",
+    "Audit",
+    "List commands and changed files, and who allowed each",
+    usage="[ID]",
+    example="/audit 3f2a",
+    details="Without a session's id, it is about the current session.",
+)
 def audit(request: Request) -> Message:
     session = _session(request)
     store, calls, window = request.app.journal.store, list[timeline.Entry](), 8 * CALLS
@@ -75,7 +89,7 @@ def audit(request: Request) -> Message:
     return message(*blocks, "" if calls else "It ran no command and changed no file.")
 
 
-@command("verify", "Audit", "Check the log, and post its head as a witness")
+@command("verify", "Audit", "Check that the log is unaltered, and post its fingerprint")
 async def verify(request: Request) -> Message:
     if (count := request.app.journal.log.head().position) > VERIFIED_AT_ONCE:
         request.take_time(f"Checking {count:,} events…")
@@ -108,7 +122,15 @@ def _shares(request: Request, session: str) -> list[str]:
     return keys
 
 
-@command("share", "Audit", "Send the session as a web page", usage="[ID]", risky=True)
+@command(
+    "share",
+    "Audit",
+    "Send the session as a web page",
+    usage="[ID]",
+    example="/share 3f2a",
+    details="Without a session's id, it sends the current session.",
+    risky=True,
+)
 async def share(request: Request) -> None:
     session, store = _session(request), request.app.journal.store
     if store.log.version(stream_of(Session, session.id)) > SHARED_AT_ONCE:
@@ -120,7 +142,7 @@ async def share(request: Request) -> None:
     request.change.say(request.chat, Message(files=(file,)), key=_shares(request, session.id)[-1])
 
 
-@command("unshare", "Audit", "Take the shared page back", usage="[ID]", risky=True)
+@command("unshare", "Audit", "Delete the shared page from the chat", usage="[ID]", example="/unshare 3f2a", risky=True)
 def unshare(request: Request) -> str:
     if not (sent := _shares(request, _session(request).id)[:-1]):
         raise Refused("That session was not shared here. For another than the current one, use /unshare ID.")

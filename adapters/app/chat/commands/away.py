@@ -24,7 +24,7 @@ def away_on(request: Request) -> str:
     return _away(request, True)
 
 
-@command("away_off", "Sessions", "You are back at the desk")
+@command("away_off", "Sessions", "Stop sending your terminals' answers and questions here")
 def away_off(request: Request) -> str:
     return _away(request, False)
 
@@ -41,19 +41,37 @@ def _listed(title: str, found: list[listing.SessionRow]) -> Message:
     return message(title, buttons=[[button(label(each), f"/last_words {each.id}")] for each in found])
 
 
-@command("inbox", "Sessions", "Sessions that ask, or that have answered in a terminal", usage="[--limit N]")
+@command(
+    "inbox",
+    "Sessions",
+    "List sessions that need you, or that have answered in a terminal",
+    usage="[--limit N]",
+    example="/inbox --limit 20",
+)
 def inbox(request: Request) -> Message | str:
     found = desk.inbox(request.app.views, request.scope, _limit(request))
     return _listed("Tap one to see its question or its answer.", found) if found else "The inbox is empty."
 
 
-@command("waiting", "Sessions", "Sessions that wait for an approval or an answer", usage="[--limit N]")
+@command(
+    "waiting",
+    "Sessions",
+    "List sessions that wait for an approval or an answer",
+    usage="[--limit N]",
+    example="/waiting --limit 20",
+)
 def waiting(request: Request) -> Message | str:
     found = desk.waiting(request.app.views, request.scope, _limit(request))
     return _listed("Tap one to see what it asks.", found) if found else "Nothing is waiting for you."
 
 
-@command("recent", "Sessions", "The latest sessions, with their answers", usage="[--limit N]")
+@command(
+    "recent",
+    "Sessions",
+    "List the latest sessions, with their answers",
+    usage="[--limit N]",
+    example="/recent --limit 20",
+)
 def recent(request: Request) -> Message | str:
     found = listing.with_status(request.app.views, "active", request.scope, _limit(request))
     return _listed("Tap one to see its latest answer.", found) if found else "There is no session yet."

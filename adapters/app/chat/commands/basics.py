@@ -1,29 +1,30 @@
-"""Starting, and finding one's way."""
+"""/new, /status, /verbose, /stt and /ping."""
 
 import time
 from typing import cast, get_args
 
-from adapters.app.chat.dispatch import TABLE, Command, Group, Request, command, listed
+from adapters.app.chat.dispatch import Request, command
 from adapters.app.chat.keyboards import choices, one_of
 from adapters.app.config.schema import SpeechProvider
 from adapters.app.queries import machines, session_settings
 from adapters.app.queries.formatting import duration
 from adapters.app.usecases import sessions
 from domain.chat import ChatConfigured, Verbosity
-from domain.message import Block, Message, bold, message
+from domain.message import Message, message
 from domain.values import Refused
 
 
-@command("start", "Service", "Say hello", usage="[pairing code]")
-def start(request: Request) -> str:
-    session = request.peek()
-    return (
-        f"Tapeline is ready. Send a message, and {session.engine} works on it in {session.place}.\n"
-        "/new starts afresh, /stop stops a turn, and /help lists the rest."
-    )
-
-
-@command("new", "Chat", "Start a new session", usage="[title]", aliases=("clear",), in_menu=True, risky=True)
+@command(
+    "new",
+    "Chat",
+    "Start a new session",
+    usage="[title]",
+    example="/new Fix the login page",
+    details="The agent starts with no memory of this conversation. /sessions leads back to it.",
+    aliases=("clear",),
+    in_menu=True,
+    risky=True,
+)
 def new(request: Request) -> str:
     like = session_settings.upcoming(request.app, request.settings)
     session = sessions.open_session(request.change, like, request.chat, request.args)
@@ -31,7 +32,7 @@ def new(request: Request) -> str:
     return f"New session{title}: {session.engine} in {session.place}."
 
 
-@command("status", "Chat", "Show the engine, folder and queue", in_menu=True)
+@command("status", "Chat", "Show engine, folder and queue", in_menu=True)
 async def status(request: Request) -> Message:
     app = request.app
     try:
@@ -58,7 +59,9 @@ async def status(request: Request) -> Message:
     return message(shown, *(f"⚠️ {problem}" for problem in app.problems.values()))
 
 
-@command("verbose", "Chat", "Choose how much of the work is shown", usage="[quiet|normal|full]")
+@command(
+    "verbose", "Chat", "Choose how much of the work is shown", usage="[quiet|normal|full]", example="/verbose quiet"
+)
 def verbose(request: Request) -> Message:
     levels = get_args(Verbosity)
     if request.args:
@@ -72,7 +75,7 @@ def verbose(request: Request) -> Message:
     )
 
 
-@command("stt", "Chat", "Choose who transcribes voice notes", usage="[provider]")
+@command("stt", "Chat", "Choose what transcribes voice notes", usage="[provider]", example="/stt auto")
 def stt(request: Request) -> Message:
     speech = request.app.speech()
     if request.args:
@@ -90,22 +93,3 @@ def stt(request: Request) -> Message:
 @command("ping", "Service", "Check that Tapeline answers")
 def ping(request: Request) -> str:
     return "Pong."
-
-
-@command("help", "Service", "List the commands", usage="[command]", in_menu=True)
-def help_(request: Request) -> Message:
-    if request.args:
-        shown = [name for name, each in TABLE.items() if each.group]
-        if (name := request.args.lower().removeprefix("/")) not in shown:
-            raise Refused(f"There is no command /{name[:40]}. /help lists them all.")
-        return message(_help_line(TABLE[name]))
-    blocks: list[Block | str] = ["Send text, a photo, a file or a voice note, and the agent works on it."]
-    for group in get_args(Group):
-        lines = [_help_line(each) for each in listed() if each.group == group]
-        blocks += [bold(group), "\n".join(lines)] if lines else []
-    return message(*blocks)
-
-
-def _help_line(entry: Command) -> str:
-    names = ", ".join(f"/{name}" for name in (entry.name, *entry.aliases))
-    return f"{names} {entry.usage}".strip() + f" · {entry.summary}"

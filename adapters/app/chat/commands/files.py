@@ -37,7 +37,7 @@ def _inside(request: Request, typed: str) -> Path:
     return path
 
 
-@command("ls", "Folders", "List a folder", usage="[path]")
+@command("ls", "Folders", "List a folder", usage="[path]", example="/ls src")
 def ls(request: Request) -> Message:
     path = _inside(request, request.args)
     if not path.is_dir():
@@ -47,7 +47,7 @@ def ls(request: Request) -> Message:
     return output("\n".join(name + "/" * (not is_file) for is_file, _, name in entries) or "(empty)", "ls.txt")
 
 
-@command("read", "Folders", "Show a file", usage="PATH", asks="Which file?")
+@command("read", "Folders", "Show a file", usage="PATH", example="/read src/app.py", asks="Which file?")
 async def read(request: Request) -> Message | str:
     if (path := _inside(request, request.args)).is_dir():
         return ls(request)
@@ -63,7 +63,14 @@ async def read(request: Request) -> Message | str:
         raise Refused(f"{path.name} cannot be sent: {error}.") from None
 
 
-@command("find", "Folders", "Find files by name", usage="PART or *.GLOB", asks="Which name, or part of one?")
+@command(
+    "find",
+    "Folders",
+    "Find files by name",
+    usage="PART or *.GLOB",
+    example="/find *.test.ts",
+    asks="Which name, or part of one?",
+)
 async def find(request: Request) -> Message | str:
     pattern = request.args.casefold()
     paths = await to_thread(request.app.git().files, request.local().folder)
@@ -74,7 +81,14 @@ async def find(request: Request) -> Message | str:
     return output("\n".join(found), "found.txt") if found else "No file has such a name. Ignored files are left out."
 
 
-@command("search", "Folders", "Search the files", usage="REGEX", asks="Which regular expression?")
+@command(
+    "search",
+    "Folders",
+    "Search inside the files",
+    usage="REGEX",
+    example="/search TODO|FIXME",
+    asks="Which regular expression?",
+)
 async def search(request: Request) -> Message | str:
     found = await to_thread(request.app.git().search, request.local().folder, request.args)
     return (
@@ -82,7 +96,14 @@ async def search(request: Request) -> Message | str:
     )
 
 
-@command("symbols", "Folders", "Find definitions, through ctags", usage="PART", asks="Which name, or part of one?")
+@command(
+    "symbols",
+    "Folders",
+    "Find definitions, through ctags",
+    usage="PART",
+    example="/symbols parse",
+    asks="Which name, or part of one?",
+)
 async def symbols(request: Request) -> Message | str:
     folder = request.local().folder
     if not shutil.which("ctags"):
@@ -104,14 +125,22 @@ async def symbols(request: Request) -> Message | str:
     return output("\n".join(found), "symbols.txt") if found else "No definition has such a name."
 
 
-@command("shell", "Folders", "Run a command in the folder", usage="COMMAND", asks="Which command?")
+@command(
+    "shell",
+    "Folders",
+    "Run a shell command in the folder",
+    usage="COMMAND",
+    example="/shell npm test",
+    details="It runs at once, with no agent and no approval.",
+    asks="Which command?",
+)
 def shell(request: Request) -> None:
     operation_usecases.request(
         request.change, request.chat, request.session().place, RunCommand(command=shell_line(request.args))
     )
 
 
-@command("git", "Folders", "Show git's status, or run git", usage="[arguments]")
+@command("git", "Folders", "Show git's status, or run git", usage="[arguments]", example="/git log --oneline -5")
 def git(request: Request) -> None:
     shell(replace(request, args=f"git --no-pager {request.args or 'status --short --branch'}"))
 

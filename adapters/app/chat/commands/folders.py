@@ -1,6 +1,7 @@
 """Named folders, topics and worktrees."""
 
 import os
+import re
 from pathlib import Path
 
 from adapters.app.chat.dispatch import Request, command
@@ -18,6 +19,8 @@ from domain.project import PROJECTS, Project, Projects
 from domain.session import lifecycle
 from domain.text import headline
 from domain.values import Refused
+
+PATH_START = re.compile(r"[~'\"`“]|.*[/:]")  # a word that no folder's name could be
 
 
 def _known(request: Request) -> Projects:
@@ -46,7 +49,14 @@ def _make(request: Request, new: Project) -> None:
 
 
 @command(
-    "clone", "Folders", "Clone a repository", usage="NAME URL [path]", asks="Send a name and the address.", risky=True
+    "clone",
+    "Folders",
+    "Clone a repository",
+    usage="NAME URL [path]",
+    example="/clone site https://example.com/you/site.git",
+    details="Without a path, the clone goes into the workspace folder.",
+    asks="Send a name and the address.",
+    risky=True,
 )
 def clone(request: Request) -> None:
     name, url, path = _words(request, 2, 3, "/clone NAME URL [path]")
@@ -60,6 +70,7 @@ def clone(request: Request) -> None:
     "Folders",
     "Make a new folder",
     usage="NAME [--no-git] [description]",
+    example="/create notes --no-git My meeting notes",
     flags=("no-git",),
     asks="What is its name?",
 )
@@ -72,19 +83,33 @@ def create(request: Request) -> None:
 @command(
     "add",
     "Folders",
-    "Name a folder that exists",
-    usage="NAME [MACHINE:]PATH",
-    asks="Send a name and the folder's path.",
+    "Work in a folder of yours",
+    usage="[NAME] [MACHINE:]PATH",
+    example="/add ~/code/site",
+    details="The folder gets a name, by default its own, and /project comes back to it.",
+    asks="Which folder? Send its path, such as ~/code/site.",
+    in_menu=True,
 )
 def add(request: Request) -> None:
-    name, path = _words(request, 2, 2, "/add NAME PATH")
-    new = projects.existing(request.app, name, _path(request, path))
-    request.change.do(project.register, _known(request), new)
-    projects.enter(request.change, request.chat, new, forum=request.forum)
+    name, typed = request.words(2)
+    if not typed or PATH_START.match(name):  # there is no name, and the path may have spaces
+        name, typed = "", request.args
+    path, known = _path(request, typed), _known(request).known
+    folder = projects.existing(request.app, name or project.name_for(path, known), path)
+    if not name and (named := [each for each in known.values() if each.path == folder.path]):
+        folder = named[0]
+    else:
+        request.change.do(project.register, _known(request), folder)
+    projects.enter(request.change, request.chat, folder, forum=request.forum)
 
 
 @command(
-    "describe", "Folders", "Say what a folder is for", usage="NAME TEXT", asks="Send its name and the description."
+    "describe",
+    "Folders",
+    "Describe a named folder",
+    usage="NAME TEXT",
+    example="/describe site The company's web site",
+    asks="Send its name and the description.",
 )
 def describe(request: Request) -> str:
     name, text = _words(request, 1, 2, "/describe NAME TEXT")
@@ -113,7 +138,9 @@ def projects_page(request: Request) -> Message | str:
     return _picker(request, verb, int(page))
 
 
-@command("remove", "Folders", "Forget a folder's name; its files stay", usage="NAME", risky=True)
+@command(
+    "remove", "Folders", "Remove a folder's name; its files stay", usage="NAME", example="/remove site", risky=True
+)
 def remove(request: Request) -> Message | str:
     if not request.args:
         return _picker(request, "remove", 1)
@@ -122,7 +149,15 @@ def remove(request: Request) -> Message | str:
     return f"Removed the name {removed.name}. The files stay in {removed.path}."
 
 
-@command("project", "Folders", "Pick the folder to work in", usage="[NAME]", in_menu=True)
+@command(
+    "project",
+    "Folders",
+    "Switch to a named folder",
+    usage="[NAME]",
+    example="/project site",
+    details="It starts a new session there. Without a name, it shows the folders to pick from.",
+    in_menu=True,
+)
 def project_(request: Request) -> Message | str | None:
     if not request.args:
         return _picker(request, "project", 1)
@@ -130,7 +165,13 @@ def project_(request: Request) -> Message | str | None:
     return None
 
 
-@command("new_thread", "Folders", "Start a session in this folder, in a forum as a topic", usage="[prompt]")
+@command(
+    "new_thread",
+    "Folders",
+    "Start a new session in this folder; in a forum, in a new topic",
+    usage="[prompt]",
+    example="/new_thread Review the open pull requests",
+)
 def new_thread(request: Request) -> None:
     folder = session_settings.upcoming(request.app, request.settings).place
     if request.forum:
@@ -145,6 +186,7 @@ def new_thread(request: Request) -> None:
     "Folders",
     "Give this session its own git worktree",
     usage="BRANCH | --remove",
+    example="/worktree fix-login",
     flags=("remove",),
     asks="On which branch?",
 )

@@ -26,7 +26,7 @@ SUMMARIZE = (
 )
 
 
-@command("history", "Sessions", "Show the last turns, to fork from one")
+@command("history", "Sessions", "Show the latest turns, with buttons to fork from one")
 def history(request: Request) -> Message | str:
     session = sessions.import_terminal_turns(request.app, request.local(needed=False))
     numbered = list(enumerate(finished(request.app, session.id), 1))[-SHOWN:]
@@ -49,7 +49,14 @@ def _fork(request: Request, parent: Session, number: int) -> str:
     )
 
 
-@command("fork", "Sessions", "Go on from a turn in a new session", usage="[turn]")
+@command(
+    "fork",
+    "Sessions",
+    "Branch off a new session from a turn",
+    usage="[turn]",
+    example="/fork 3",
+    details="The new session knows the conversation up to that turn, by default the last. Files do not change.",
+)
 def fork(request: Request) -> str:
     parent = sessions.import_terminal_turns(request.app, request.local(needed=False))
     return _fork(request, parent, turn_number(request.args, len(finished(request.app, parent.id))))
@@ -66,7 +73,7 @@ def fork_at(request: Request) -> None:
     )
 
 
-@command("handoff", "Sessions", "Move the conversation to another engine", usage="ENGINE")
+@command("handoff", "Sessions", "Move the conversation to another engine", usage="ENGINE", example="/handoff codex")
 async def handoff(request: Request) -> Message | str:
     request.local()
     if not request.args:
@@ -99,6 +106,7 @@ def handoff_turn(request: Request) -> None:
     "Sessions",
     "Compact the context into a summary",
     usage="[what to keep]",
+    example="/summarize Keep the list of failing tests",
     aliases=("compact",),
     risky=True,
 )
@@ -119,8 +127,9 @@ def todo(request: Request) -> str:
 @command(
     "ralph",
     "Automation",
-    "Have the agent review and go on until it is done",
+    "Have the agent review its work and continue until it is done",
     usage="PROMPT [--max-iterations N]",
+    example="/ralph Make all tests pass --max-iterations 5",
     aliases=("ralph-loop", "ralph_loop"),
     asks="What is the task?",
     takes_quote=True,
@@ -136,7 +145,7 @@ def ralph(request: Request) -> None:
     )
 
 
-@command("system", "Agent", "Show the standing instructions", usage="[reload]")
+@command("system", "Agent", "Show the instructions that every session gets", usage="[reload]", example="/system reload")
 def system(request: Request) -> Message | str:
     request.local()
     text, path = instructions.read(request.app), instructions.source(request.app)
@@ -156,7 +165,15 @@ async def commands(request: Request) -> Message | str:
     return message("/cmd NAME runs one:", "\n".join(lines)) if lines else f"{session.engine} has none here."
 
 
-@command("cmd", "Agent", "Run one of them", usage="NAME [arguments]", asks="Which command? /commands lists them.")
+@command(
+    "cmd",
+    "Agent",
+    "Run one of the engine's own commands",
+    usage="NAME [arguments]",
+    example="/cmd review",
+    details="/commands lists them.",
+    asks="Which command? /commands lists them.",
+)
 async def cmd(request: Request) -> None:
     session, (typed, *arguments) = request.local(), request.args.split(maxsplit=1)
     known = dict((await request.app.warm_pool.catalog(session.engine, session.folder)).commands)

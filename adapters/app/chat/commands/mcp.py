@@ -13,7 +13,13 @@ OFF = ("off", "disable", "disconnect")
 REMOVING = ("remove", "delete", "rm")
 
 
-@command("mcp", "Agent", "Show, add or switch MCP servers", usage="[add|connect|off|remove NAME ...]")
+@command(
+    "mcp",
+    "Agent",
+    "Show, add or switch MCP servers",
+    usage="[add|connect|off|remove NAME ...]",
+    example="/mcp connect fetch",
+)
 async def mcp(request: Request) -> Message:
     verb, rest = request.words(2)
     verb, name, app = verb.lower(), server_name(rest), request.app

@@ -38,7 +38,15 @@ def _current(request: Request, catalog: Catalog) -> Model | None:
     return next((each for each in catalog.models if (each.id == chosen if chosen else each.default)), None)
 
 
-@command("engine", "Agent", "Show the engines, or pick the one for new sessions", usage="[name]", in_menu=True)
+@command(
+    "engine",
+    "Agent",
+    "Pick the engine for new sessions",
+    usage="[name]",
+    example="/engine codex",
+    details="An engine is an agent program: claude, codex, opencode or pi. /handoff moves this session to another.",
+    in_menu=True,
+)
 async def engine(request: Request) -> Message | str:
     app = request.app
     request.be_at(request.settings.folder or app.place("/"))
@@ -82,7 +90,9 @@ def _matching(catalog: Catalog, part: str) -> list[Model]:
     return [each for each in catalog.models if all(word in f"{each.id} {each.name}".lower() for word in words)]
 
 
-@command("models", "Agent", "Pick a model from the engine's list", usage="[part of a name]", in_menu=True)
+@command(
+    "models", "Agent", "Pick a model from a list", usage="[part of a name]", example="/models sonnet", in_menu=True
+)
 async def models(request: Request) -> Message:
     return _picker(request, await _catalog(request), request.args, 1)
 
@@ -93,7 +103,15 @@ async def models_page(request: Request) -> Message:
     return _picker(request, await _catalog(request), part, int(page))
 
 
-@command("model", "Agent", "Set the model", usage="[part of a name|clear] [--session]", flags=("session",))
+@command(
+    "model",
+    "Agent",
+    "Set the model",
+    usage="[part of a name|clear] [--session]",
+    example="/model sonnet",
+    details="It also applies to this chat's later sessions, unless you add --session.",
+    flags=("session",),
+)
 async def model(request: Request) -> Message | str:
     catalog, typed = await _catalog(request), request.args.lower()
     found = [each for each in catalog.models if each.id.lower() == typed]
@@ -107,7 +125,15 @@ async def model(request: Request) -> Message | str:
     return f"The model is {found[0].name or found[0].id}.{note}"
 
 
-@command("effort", "Agent", "Set how hard the model thinks", usage="[level|clear] [--session]", flags=("session",))
+@command(
+    "effort",
+    "Agent",
+    "Set how hard the model thinks",
+    usage="[level|clear] [--session]",
+    example="/effort high",
+    details="It also applies to this chat's later sessions, unless you add --session.",
+    flags=("session",),
+)
 async def effort(request: Request) -> Message | str:
     if request.args.lower() in RESET:
         return "The effort is the default again." + _tune(request, effort="")
@@ -123,7 +149,7 @@ async def effort(request: Request) -> Message | str:
     return f"The effort is {level}." + _tune(request, effort=level)
 
 
-@command("agent", "Agent", "Set the engine's agent, such as plan", usage="[name|clear]")
+@command("agent", "Agent", "Set the engine's agent, such as plan", usage="[name|clear]", example="/agent plan")
 async def agent(request: Request) -> Message | str:
     session = request.peek()
     name = ""

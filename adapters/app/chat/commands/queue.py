@@ -14,7 +14,7 @@ from domain.turn import Prompt
 SHOWN = 20
 
 
-@command("queue", "Chat", "Show the messages that wait")
+@command("queue", "Chat", "Show the queued messages")
 def queue(request: Request) -> Message | str:
     session = request.peek()
     if not session.queue:

@@ -37,7 +37,15 @@ def _step(request: Request, so_far: str, question: str, options: tuple[str, ...]
     return message(question, buttons=grid(buttons))
 
 
-@command("cron", "Automation", "List jobs, or add one", usage="[add SCHEDULE Name: prompt]", aliases=("jobs",))
+@command(
+    "cron",
+    "Automation",
+    "List scheduled jobs, or add one",
+    usage="[add SCHEDULE Name: prompt]",
+    example="/cron add daily 09:00 Git summary: Summarize recent commits",
+    details="/cron add alone asks for each part in turn.",
+    aliases=("jobs",),
+)
 def cron(request: Request) -> Message | str:
     verb, rest = _verb(request)
     if verb != "add":
@@ -62,8 +70,10 @@ def cron(request: Request) -> Message | str:
 @command(
     "watch",
     "Automation",
-    "List watches, or add one",
+    "List watched web pages, or add one",
     usage="[add URL MINUTES Name: what to look for]",
+    example="/watch add https://example.com/shop 60 Price: The price drops",
+    details="/watch add alone asks for each part in turn.",
     aliases=("watches",),
 )
 async def watch(request: Request) -> Message | str:
@@ -147,7 +157,14 @@ def delete(request: Request) -> str:
     return f"Deleted “{name}”. Its runs stay in the log."
 
 
-@command("timezone", "Automation", "Set the zone for all times", usage="[Europe/Berlin|default]", aliases=("tz",))
+@command(
+    "timezone",
+    "Automation",
+    "Set the time zone",
+    usage="[Europe/Berlin|default]",
+    example="/timezone Europe/Berlin",
+    aliases=("tz",),
+)
 def timezone(request: Request) -> Message | str:
     change = request.change
     if not request.args:

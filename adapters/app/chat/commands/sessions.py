@@ -72,7 +72,7 @@ def _picker(request: Request, verb: str, page: int) -> Message | str:
     return paged(title, buttons, page, f"/sessions_page {verb}") if found else f"There is no {shelf} session."
 
 
-@command("sessions", "Sessions", "List the sessions", in_menu=True)
+@command("sessions", "Sessions", "List and switch sessions", in_menu=True)
 def sessions_(request: Request) -> Message | str:
     return _picker(request, "switch", 1)
 
@@ -94,7 +94,14 @@ def _described(request: Request, session: Session) -> Message:
     return message(about, code(line) if line else "")
 
 
-@command("switch", "Sessions", "Go on with another session", usage="[id]")
+@command(
+    "switch",
+    "Sessions",
+    "Switch to another session",
+    usage="[id]",
+    example="/switch 3f2a",
+    details="Give the start of its id, or a part of its title.",
+)
 def switch(request: Request) -> Message | str:
     if not request.args:
         return _picker(request, "switch", 1)
@@ -132,20 +139,35 @@ def continue_in_fork(request: Request) -> None:
     request.change.say(request.chat, message(said))
 
 
-@command("rename", "Sessions", "Give this session a title", usage="[title]", asks="What should the title be?")
+@command(
+    "rename",
+    "Sessions",
+    "Give this session a title",
+    usage="[title]",
+    example="/rename Login page",
+    asks="What should the title be?",
+)
 def rename(request: Request) -> str:
     request.change.do(lifecycle.rename, request.session(), request.args)
     return f"The title is “{request.session().title}”."
 
 
-@command("archive", "Sessions", "Put a session away", usage="[id]", risky=True)
+@command(
+    "archive",
+    "Sessions",
+    "Archive a session",
+    usage="[id]",
+    example="/archive 3f2a",
+    details="Without an id, it archives the current session.",
+    risky=True,
+)
 def archive(request: Request) -> str:
     session = named(request)
     sessions.set_status(request.change, session, "archived")
     return f"Archived “{session.title or 'Untitled'}” ({session.id}). /unarchive brings it back."
 
 
-@command("unarchive", "Sessions", "Bring an archived session back", usage="[id]")
+@command("unarchive", "Sessions", "Bring an archived session back", usage="[id]", example="/unarchive 3f2a")
 def unarchive(request: Request) -> Message | str:
     if not request.args:
         return _picker(request, "unarchive", 1)
@@ -153,7 +175,14 @@ def unarchive(request: Request) -> Message | str:
     return switch(request)
 
 
-@command("delete", "Sessions", "Hide a session for good", usage="[id]", risky=True)
+@command(
+    "delete",
+    "Sessions",
+    "Delete a session from the lists; its text stays in the log",
+    usage="[id]",
+    example="/delete 3f2a",
+    risky=True,
+)
 def delete(request: Request) -> Message | str:
     if not request.args:
         return _picker(request, "delete", 1)

@@ -15,7 +15,16 @@ from projections.operations import open_operations
 OFFERED = 10
 
 
-@command("stop", "Chat", "Stop the turn and its command", aliases=("abort",), in_menu=True, risky=True, urgent=True)
+@command(
+    "stop",
+    "Chat",
+    "Stop the agent's turn",
+    details="It also ends the commands that the turn started.",
+    aliases=("abort",),
+    in_menu=True,
+    risky=True,
+    urgent=True,
+)
 def stop(request: Request) -> Message | None:
     change, asked = request.change, request.settings.awaited
     if asked:
@@ -68,7 +77,7 @@ def _folder_name(place: str) -> str:
     return parts(place)[1].rpartition("/")[2] or "/"
 
 
-@command("cancel", "Chat", "Close Tapeline's question, or else stop the turn", risky=True, urgent=True)
+@command("cancel", "Chat", "Cancel a command that waits for input, or else stop the turn", risky=True, urgent=True)
 def cancel(request: Request) -> Message | str | None:
     if not (asked := request.settings.awaited):
         return stop(request)

@@ -34,7 +34,13 @@ STATES = {"waiting": "✋ needs your approval", "review": "✋ ready for your re
 
 
 @command(
-    "research", "Automation", "Have a topic researched on the web", usage="TOPIC", asks="Which topic?", takes_quote=True
+    "research",
+    "Automation",
+    "Have a topic researched on the web",
+    usage="TOPIC",
+    example="/research Which Python HTTP clients support HTTP/3?",
+    asks="Which topic?",
+    takes_quote=True,
 )
 def research(request: Request) -> str:
     title = request.args or "What you quoted"
@@ -43,7 +49,13 @@ def research(request: Request) -> str:
     return f"🔎 Researching “{session.title}”. You can go on chatting meanwhile."
 
 
-@command("task", "Automation", "Keep work for later", usage="add TITLE | start|finish|cancel NUMBER")
+@command(
+    "task",
+    "Automation",
+    "Save a task for later, or start or close one",
+    usage="add TITLE | start|finish|cancel NUMBER",
+    example="/task add Upgrade the dependencies",
+)
 def task(request: Request) -> Message | str:
     verb, rest = request.words(2)
     verb, number = verb.lower().rstrip(":"), re.fullmatch(r"(?:task\s*)?#?(\d{0,6})\.?", rest, re.IGNORECASE)
@@ -72,7 +84,7 @@ def _act(request: Request, what: Closing | Literal["begun"], number: int) -> str
     return f"The task “{headline(known[number - 1].title)}” is {what}."
 
 
-@command("tasks", "Automation", "List the tasks", usage="[page]")
+@command("tasks", "Automation", "List the tasks", usage="[page]", example="/tasks 2")
 def tasks_(request: Request) -> Message | str:
     if request.args.isdecimal() or not request.args:
         return _list(request, int(request.args[:6] or 1))

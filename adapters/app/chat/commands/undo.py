@@ -21,7 +21,15 @@ from domain.values import Refused
 from projections import checkpoints
 
 
-@command("diff", "Sessions", "Show what the last turn changed", usage="[full]", in_menu=True)
+@command(
+    "diff",
+    "Sessions",
+    "Show the last turn's changes",
+    usage="[full]",
+    example="/diff full",
+    details="With full, it sends everything that this session's turns changed, as a patch file.",
+    in_menu=True,
+)
 async def diff(request: Request) -> Message | str:
     session, git = await wait_for_checkpoints(request.app, request.local().id), request.app.git()
     done = [each for each in history(request.app, session.id).exchanges if each.outcome]
@@ -55,12 +63,20 @@ async def diff(request: Request) -> Message | str:
     return output(patch.decode(errors="replace") or "The changes cancel out.", "turn.diff", "diff", title)
 
 
-@command("undo", "Sessions", "Take back the last turn and its files", aliases=("revert",), in_menu=True, risky=True)
+@command(
+    "undo",
+    "Sessions",
+    "Undo the last turn and its edits",
+    details="The files go back to how they were, and the agent forgets the turn. /redo reverses that.",
+    aliases=("revert",),
+    in_menu=True,
+    risky=True,
+)
 async def undo(request: Request) -> Message:
     return await _rewind(request, request.local().id, "undo", None, sure=False)
 
 
-@command("redo", "Sessions", "Bring it back", aliases=("unrevert",), risky=True)
+@command("redo", "Sessions", "Bring back the turn that /undo took back", aliases=("unrevert",), risky=True)
 async def redo(request: Request) -> Message:
     return await _rewind(request, request.local().id, "redo", None, sure=False)
 
