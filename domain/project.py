@@ -45,7 +45,7 @@ class Projects(State):
         if project := self.known.get(name.lower()):
             return project
         close = get_close_matches(name.lower()[:80], self.known, n=1)
-        hint = f"Did you mean {close[0]}?" if close else "/list shows them, and /add registers one."
+        hint = f"Did you mean {close[0]}?" if close else "/list shows them, and /add adds one."
         raise Refused(f"No folder is named {name[:80]!r}. {hint}")
 
     def check_free(self, name: str) -> None:

@@ -162,7 +162,7 @@ class Routine(State):
 
 def define(routine: Routine, definition: Definition, now: float, zone: tzinfo) -> Iterator[Event]:
     if not definition.prompt.strip():
-        raise Refused("Say what it should do, like this: Name: the words for the agent.")
+        raise Refused("Say what it should do, like this: Name: the prompt for the agent.")
     yield RoutineDefined(definition=definition)
     if routine.enabled and (not routine.definition or routine.definition.schedule != definition.schedule):
         yield RoutineScheduled(due=definition.schedule.next(now, zone))

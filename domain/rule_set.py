@@ -38,5 +38,5 @@ def grant(folder: RuleSet, rules: tuple[Rule, ...]) -> Iterator[Event]:
 
 def revoke(folder: RuleSet, number: int) -> Iterator[Event]:
     if number not in folder.rules:
-        raise Refused("There is no such rule any more. /permissions lists those that hold.")
+        raise Refused("There is no such rule any more. /permissions lists the current ones.")
     yield RuleRevoked(number=number)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from adapters.app.core.app import App
     from adapters.app.core.change import Change
 
-Words = Annotated[list[str], typer.Argument(metavar="WORDS...", help="As after the chat's command.")]
+Words = Annotated[list[str], typer.Argument(metavar="WORDS...", help="The same text as in the chat's command.")]
 Which = Annotated[list[str], typer.Argument(metavar="NAME_OR_ID")]
 Engine = Annotated[str | None, typer.Option(metavar="NAME")]
 Folder = Annotated[Path | None, typer.Option(metavar="DIR")]
@@ -64,18 +64,18 @@ def add_watch(context: typer.Context, words: Words, engine: Engine = None) -> No
 
 
 def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
-    @group.command("list", help="List them.")
+    @group.command("list", help=f"List every {kind}.")
     def list_(context: typer.Context, json: Json = False) -> None:
         from adapters.app.queries.routine_history import summary
 
         for each in routines.listed(dependencies(context).store().views.current(), kind):
             print(_line(each._asdict(), "due", "outcome_at") if json else printable(summary(each)))
 
-    @group.command(now, help=f"{now.title()} one now, and print the outcome.")
+    @group.command(now, help=f"{now.title()} a {kind} now, and print the outcome.")
     def run(context: typer.Context, which: Which) -> None:
         raise typer.Exit(with_app(context, lambda app: _now(app, kind, " ".join(which))))
 
-    @group.command(help="Show its past, the latest first.")
+    @group.command(help=f"Show a {kind}'s history, the latest first.")
     def history(
         context: typer.Context, which: Which, limit: Annotated[int, typer.Option(min=1)] = 20, json: Json = False
     ) -> None:
@@ -88,7 +88,7 @@ def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
             text = f"{zone.shown(each.at)}  #{each.position}  {each.what}  {each.session or ''}\n{shown}".rstrip()
             print(_line(asdict(each), "at") if json else printable(text))
 
-    @group.command(help="Delete one. Its runs stay in the log.")
+    @group.command(help=f"Delete a {kind}. Its runs stay in the log.")
     def remove(context: typer.Context, which: Which) -> None:
         def work(change: "Change") -> str:
             found = routines.find(change.app.views, kind, " ".join(which))
@@ -127,7 +127,7 @@ def list_tasks(context: typer.Context, json: Json = False) -> None:
 
 @tasks.command("add")
 def add_task(context: typer.Context, words: Words, engine: Engine = None, folder: Folder = None) -> None:
-    """Keep a task, and print its id."""
+    """Save a task for later, and print its id."""
     from adapters.app.usecases.tasks import add
     from adapters.cli.turn import session_for
 

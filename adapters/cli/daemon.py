@@ -88,10 +88,10 @@ def _await(*, running: bool) -> bool:
 @daemon.command()
 def run(
     context: typer.Context,
-    once: Annotated[bool, typer.Option("--once", help="Do what is owed now, and exit.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Do the work that is pending now, and exit.")] = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Run the service, asking nothing. This is what the unit starts."""
+    """Run the service without asking questions. This is what systemd or launchd starts."""
     service_environment.load()
     print(f"Would serve on {home_path()}.") if dry_run else run_service(context, on_terminal=False, once=once)
 
@@ -118,7 +118,7 @@ def install(context: typer.Context, dry_run: DryRun = False, manager: Manager = 
 
 @daemon.command()
 def uninstall(context: typer.Context, dry_run: DryRun = False, manager: Manager = None) -> None:
-    """Stop the service, and remove its unit. The log and the config stay."""
+    """Stop the service, and remove it from systemd or launchd. The log and the config stay."""
     system = _daemon(context, manager)
     stop(context, dry_run, manager)
     _obey(system, "uninstall", dry_run, must=False)
@@ -183,7 +183,7 @@ def logs(
     dry_run: DryRun = False,
     manager: Manager = None,
 ) -> None:
-    """Show the installed service's own messages."""
+    """Show the service log."""
     command = _daemon(context, manager).logs(lines, follow)
     if dry_run:
         print(f"Would run: {shlex.join(command)}")

@@ -37,7 +37,7 @@ def _report(findings: list["Finding"], json: bool) -> None:
 
 @cli.command()
 def doctor(context: typer.Context, json: Json = False) -> None:
-    """Check everything that Tapeline needs, and give the fix for each fault."""
+    """Check everything that Tapeline needs, and say how to fix each problem."""
     from adapters.app.usecases import doctor as doctor_usecases
 
     _report(_checked(context, doctor_usecases.run_checks), json)
@@ -45,7 +45,7 @@ def doctor(context: typer.Context, json: Json = False) -> None:
 
 @telegram.command()
 def status(context: typer.Context, json: Json = False) -> None:
-    """Check the token, the users and how updates arrive."""
+    """Check the bot's token, its users and how its messages arrive."""
     from adapters.app.usecases import doctor as doctor_usecases
 
     _report(_checked(context, doctor_usecases.telegram), json)
@@ -53,7 +53,7 @@ def status(context: typer.Context, json: Json = False) -> None:
 
 @cli.command()
 def info(context: typer.Context, json: Json = False) -> None:
-    """Show versions, places and sizes."""
+    """Show the version, the paths and the size of the log."""
     from importlib.metadata import version
 
     async def look(app: "App") -> dict[str, object]:

@@ -10,7 +10,7 @@ from adapters.cli.base import cli, dependencies, with_app
 
 @cli.command("opencode-settings")
 def opencode_settings(context: typer.Context) -> None:
-    """Print the variables under which an OpenCode server of your own asks before each tool."""
+    """Print the environment variables that make your own OpenCode server ask before each tool call."""
     for name, value in dependencies(context).opencode_settings().items():
         print(f"export {name}={shlex.quote(value)}")
 

@@ -73,7 +73,7 @@ def log(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new events.")] = False,
     json: Json = False,
 ) -> None:
-    """Print the events."""
+    """Print the events in the log."""
     store = dependencies(context).store()
     kinds, by_call = set(kinds_of(types or [])), bool(tool or file)
     wanted = EventFilter(
@@ -117,6 +117,6 @@ def _follow(log: Log, notifier: ChangeNotifier, lines: Callable[[int, int], Iter
 
 @cli.command()
 def why(context: typer.Context, position: int, json: Json = False) -> None:
-    """Walk from an event through its causes, back to the person's message."""
+    """Show why an event happened: its causes, back to the message that started it."""
     events = dependencies(context).store().log
     show(_line(events, event, json) for event in causes.causes(events, max(position, 0)))

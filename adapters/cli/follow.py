@@ -44,7 +44,9 @@ class Bookmark:
         if kept := self._file.read().strip():
             position, _, digest = kept.partition(b":")
             if not position.isdigit() or self._hash(int(position)) != digest.decode(errors="replace"):
-                raise Refused(f"{path} is no place in this log, as after a restore. Delete it to start from now.")
+                raise Refused(
+                    f"{path} does not match this log, which may have been restored. Delete it to start from now."
+                )
             self.position = int(position)
         self.move(self.position)
 
@@ -67,7 +69,9 @@ async def _hand(line: str, command: str | None) -> None:
     process = await asyncio.create_subprocess_shell(command, stdin=asyncio.subprocess.PIPE)
     await process.communicate(f"{line}\n".encode())
     if process.returncode:
-        raise Refused(f"The command ended with status {process.returncode}. With --name, that event comes again.")
+        raise Refused(
+            f"The command ended with status {process.returncode}. With --name, the next run repeats that event."
+        )
 
 
 @cli.command()
@@ -75,7 +79,7 @@ def follow(
     context: typer.Context,
     session: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this session's events.")] = None,
     events: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Such as turn.finished,approval.")] = None,
-    message: Annotated[str | None, typer.Option(metavar="TEXT", help="First reply this to the session.")] = None,
+    message: Annotated[str | None, typer.Option(metavar="TEXT", help="First send this to the session.")] = None,
     lasting: Annotated[str | None, typer.Option("--duration", metavar="D", help="Such as 90s or 2h.")] = None,
     once: Annotated[bool, typer.Option("--once", help="End after the first event.")] = False,
     command: Annotated[str | None, typer.Option("--exec", help="Run this for each event, with it as input.")] = None,

@@ -16,7 +16,7 @@ from adapters.cli.queries import Limit
 from projections import desk
 from projections import sessions as listing
 
-Request = Annotated[str | None, typer.Option(metavar="ID", help="The request that is meant, as `show` names it.")]
+Request = Annotated[str | None, typer.Option(metavar="ID", help="The request's id, as `tapeline show` prints it.")]
 
 cli.command("threads", help="The same as `sessions`.")(queries.sessions)
 
@@ -47,7 +47,7 @@ def _list(
 
 @cli.command()
 def inbox(context: typer.Context, limit: Limit = 20, json: Json = False) -> None:
-    """List the sessions that ask something, then those that have answered in a terminal."""
+    """List the sessions that wait for you, then those that have answered in a terminal."""
     _list(context, desk.inbox, limit, json)
 
 
@@ -59,7 +59,7 @@ def waiting(context: typer.Context, limit: Limit = 20, json: Json = False) -> No
 
 @cli.command("show")
 def show_(context: typer.Context, session: SessionId, limit: Limit = 5, json: Json = False) -> None:
-    """Show a session's latest turns, and what it asks."""
+    """Show a session's latest turns and open requests."""
     from adapters.app.usecases import inbox as inbox_usecases
 
     def lines(facts: dict[str, Any]) -> Iterator[str]:
@@ -99,7 +99,7 @@ def approve(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Told to the agent with a rejection.")] = "",
     json: Json = False,
 ) -> None:
-    """Allow once, or reject, what a session asks."""
+    """Approve or reject a session's open request."""
     from adapters.app.usecases import inbox as inbox_usecases
 
     done = with_app(context, lambda app: inbox_usecases.approve(app, session, decision.value, request, reason))

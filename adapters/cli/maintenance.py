@@ -20,12 +20,16 @@ from projections import sessions
 @cli.command()
 def verify(
     context: typer.Context,
-    expect: Annotated[str | None, typer.Option(metavar="HEAD", help="A head that was kept elsewhere.")] = None,
+    expect: Annotated[
+        str | None, typer.Option(metavar="HEAD", help="A fingerprint that an earlier `verify` printed.")
+    ] = None,
 ) -> None:
-    """Check the hash chain and the bodies, and print the head."""
+    """Check that the log is unaltered, and print its fingerprint."""
     kept = re.search(r"(\d{1,18}):([0-9a-f]{64})(?![0-9a-f])", "".join((expect or "").lower().split()))
     if expect is not None and not kept:
-        raise Refused("--expect takes a head as `verify` prints it: a position, a colon, then 64 hex digits.")
+        raise Refused(
+            "--expect takes the fingerprint that `verify` prints after Head: a position, a colon, then 64 hex digits."
+        )
     try:
         log = dependencies(context).store().log
     except EventsLost as loss:
@@ -37,33 +41,33 @@ def verify(
     if kept and not fault:
         position, end = int(kept[1]), result.head.position
         if position > end:
-            fault = f"The log is broken at position {end + 1}: it was cut, since the kept head is at {position}."
+            fault = f"The log is broken at position {end + 1}: it was cut, since the fingerprint is from {position}."
         elif (log.hash_at(position) or bytes(32)).hex() != kept[2]:
-            fault = f"The log differs from the kept head: it was rewritten at or before position {position}."
+            fault = f"The log does not match the fingerprint: it was rewritten at or before position {position}."
     print(paint(fault or formatting.verified(result)))
     if fault:
         raise typer.Exit(1)
     if kept:
-        print(f"Up to position {kept[1]} it is the log that the kept head witnessed.")
+        print(f"Up to position {kept[1]} the log matches the fingerprint.")
 
 
 @cli.command()
 def rebuild(context: typer.Context) -> None:
-    """Make the views again from the log. Nothing is sent or run."""
+    """Rebuild the lists and the search index from the log. Nothing is sent or run."""
     store = dependencies(context).store()
     with progress("Rebuilding", store.log.head().position) as advance:
         store.views.rebuild(advance)
-    print(f"Rebuilt the views from {store.log.head().position} events.")
+    print(f"Rebuilt the lists and the search index from {store.log.head().position} events.")
 
 
 @cli.command()
 def export(
     context: typer.Context,
     session: SessionId,
-    form: Annotated[str | None, typer.Option("--format", help="html, md or jsonl. Default: as FILE ends.")] = None,
+    form: Annotated[str | None, typer.Option("--format", help="html, md or jsonl. Default: FILE's extension.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE")] = None,
 ) -> None:
-    """Write a session as one document."""
+    """Export a session as HTML, Markdown or JSON Lines."""
     ending = output.suffix[1:].lower() if output else ""
     form = (form or (ending if ending in exports.FORMATS else "html")).strip().lower().replace("markdown", "md")
     if form not in exports.FORMATS:
@@ -85,7 +89,7 @@ def export(
 def forget(
     context: typer.Context,
     session: SessionId,
-    yes: Annotated[bool, typer.Option("--yes", help="It cannot be undone.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Confirm it. It cannot be undone.")] = False,
 ) -> None:
     """Stop a session, and erase its text from Tapeline's home."""
     from adapters.app.usecases import erasure
@@ -112,7 +116,7 @@ def backup(context: typer.Context, file: Path) -> None:
 
 @cli.command()
 def restore(context: typer.Context, file: Path) -> None:
-    """Make a backup the log of a home that has none. Nothing is sent or run again."""
+    """Restore a backup into a Tapeline home that has no log yet. Nothing is sent or run again."""
     from adapters.app.usecases import backups
 
     head = backups.restore(
@@ -145,12 +149,12 @@ def migrate(
         head = dependencies(context).migrate(source, target, name := config_file.machine(home(), settings), advance)
         if target != settings.url:
             config_file.save(home(), "store", "url", target)
-    print(f"Moved {head.position} events. Head: {head}\nThis home now uses the database, as the machine {name}.")
+    print(f"Moved {head.position} events. Head: {head}\nTapeline now uses the database, as the machine {name}.")
 
 
 @cli.command("import")
 def import_(context: typer.Context, path: Annotated[Path | None, typer.Argument()] = None) -> None:
-    """Bring in the sessions that the engines recorded on their own: all, or those in a file or folder."""
+    """Import the sessions that you ran without Tapeline: all, or those in a file or folder."""
     from adapters.app import config_file
     from adapters.app.usecases.importing import import_transcript
 
@@ -172,5 +176,5 @@ def import_(context: typer.Context, path: Annotated[Path | None, typer.Argument(
 def web(
     context: typer.Context, port: Annotated[int, typer.Option(min=0, max=65535, help="Default: a free one.")] = 0
 ) -> None:
-    """Serve a read-only page of the sessions, on this machine only."""
+    """Serve a read-only web page of the sessions, on this machine only."""
     dependencies(context).serve_pages(port)

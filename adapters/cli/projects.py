@@ -31,7 +31,7 @@ async def _register(app: "App", new: Project) -> None:
 
 @group.command("list")
 def list_(context: typer.Context, json: Json = False) -> None:
-    """List them."""
+    """List the named folders."""
 
     async def show(app: "App") -> None:
         for each in app.load(Projects, PROJECTS).known.values():
@@ -44,10 +44,10 @@ def list_(context: typer.Context, json: Json = False) -> None:
 def add(
     context: typer.Context,
     path: Path,
-    name: Annotated[str | None, typer.Option("--id", metavar="NAME", help="The folder's own by default.")] = None,
+    name: Annotated[str | None, typer.Option("--id", metavar="NAME", help="Default: the folder's own name.")] = None,
     label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")] = "",
 ) -> None:
-    """Name a folder that exists."""
+    """Give an existing folder a name."""
     from adapters.app.system.macos import true_path
     from adapters.app.usecases.projects import existing
 
@@ -63,10 +63,10 @@ def add(
 @group.command("import")
 def import_(
     context: typer.Context,
-    yes: Annotated[bool, typer.Option("--yes", help="Register them all.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Add them all.")] = False,
     json: Json = False,
 ) -> None:
-    """Suggest the folders of known sessions."""
+    """Suggest names for the folders that your sessions have used."""
     from adapters.app.usecases.projects import existing
 
     async def suggest(app: "App") -> int:
@@ -85,11 +85,11 @@ def import_(
 
     count = with_app(context, suggest)
     if not json and not (yes and count):
-        print("Run it again with --yes to register them." if count else "Every known session's folder has a name.")
+        print("Run it again with --yes to add them." if count else "Every known session's folder has a name.")
 
 
 @group.command()
 def remove(context: typer.Context, name: str) -> None:
-    """Forget a folder's name. Its files stay."""
+    """Remove a folder's name. Its files stay."""
     commit(context, lambda change: change.do(project.remove, Projects(PROJECTS), name))
     print(f"Removed the name {printable(name)}. The files stay.")

@@ -19,7 +19,7 @@ from domain.values import Refused
 from projections import sessions as listing
 from projections import usage as used
 
-Limit = Annotated[int, typer.Option("--limit", min=1, max=10**9, help="At most so many, the latest first.")]
+Limit = Annotated[int, typer.Option("--limit", min=1, max=10**9, help="Show at most this many, the latest first.")]
 
 
 def _more(found: int, limit: int) -> None:
@@ -31,7 +31,7 @@ def _more(found: int, limit: int) -> None:
 def sessions(
     context: typer.Context,
     limit: Annotated[int | None, typer.Option(min=1, max=10**9, help="Default: 50, or all with --json.")] = None,
-    all_: Annotated[bool, typer.Option("--all", help="Also archived and deleted ones, and runs.")] = False,
+    all_: Annotated[bool, typer.Option("--all", help="Also archived, deleted and background ones.")] = False,
     json: Json = False,
 ) -> None:
     """List the sessions, the latest first."""
@@ -64,7 +64,7 @@ def search(context: typer.Context, words: list[str], limit: Limit = 20, json: Js
     show(map(told, hits[:limit]))
     _more(len(hits), limit)
     if not hits:
-        print("Nothing has all of those words.", file=sys.stderr)
+        print("Nothing matches all of those words.", file=sys.stderr)
 
 
 @cli.command()
@@ -92,13 +92,13 @@ def blame(context: typer.Context, file: Path, limit: Limit = 20, json: Json = Fa
     show(lines())
     _more(len(found), limit)
     if not found:
-        print(paint(f"No change of {path} is on record."), file=sys.stderr)
+        print(paint(f"No change of {path} is in the log."), file=sys.stderr)
 
 
 @cli.command()
 def usage(
     context: typer.Context,
-    by: Annotated[str, typer.Option(help="Any of them, with commas between.")] = ",".join(used.DIMENSIONS),
+    by: Annotated[str, typer.Option(help="What to group by, with commas between.")] = ",".join(used.DIMENSIONS),
     since: Annotated[str | None, typer.Option(metavar="TIME", help="From that day on.")] = None,
     lift: Annotated[bool, typer.Option("--lift", help="Lift today's budget.")] = False,
     json: Json = False,

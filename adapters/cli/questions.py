@@ -25,7 +25,7 @@ def with_token(config: "Config", typed: str) -> "Config":
     try:
         token = bot_token(typed)
     except ValueError as error:
-        raise Refused(f"That is no bot token: {error}.") from None
+        raise Refused(f"That is not a bot token: {error}.") from None
     return config.model_copy(update={"telegram": config.telegram.model_copy(update={"token": token})})
 
 

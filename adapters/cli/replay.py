@@ -66,7 +66,9 @@ def _told(timeline: Timeline, event: Event, full: bool) -> Iterator[str]:
 def replay(
     context: typer.Context,
     session: SessionId,
-    speed: Annotated[float | None, typer.Option(min=0.01, help="Play it in time, this many times as fast.")] = None,
+    speed: Annotated[
+        float | None, typer.Option(min=0.01, help="Play it back with pauses, this many times as fast.")
+    ] = None,
     at: Annotated[int | None, typer.Option(metavar="POSITION", min=1, help="Stop there.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Show the whole output of tools.")] = False,
     json: Json = False,
@@ -100,7 +102,7 @@ def state(
     at: Annotated[str | None, typer.Option(metavar="POSITION|TIME", help="Default: now.")] = None,
     json: Json = False,
 ) -> None:
-    """Show every view as it stood at a position or a time."""
+    """Show sessions, jobs and other state as they were at a time or a position in the log."""
     store = dependencies(context).store()
     position = head = store.log.head().position
     if at:

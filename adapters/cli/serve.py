@@ -31,9 +31,11 @@ def serve(context: typer.Context) -> None:
 @cli.command()
 def worker(
     context: typer.Context,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="It is kept. Default: the host's.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="This machine's name. Default: its hostname.")
+    ] = None,
 ) -> None:
-    """Run the turns of this machine's folders for a bot that another machine holds."""
+    """Run agents in this machine's folders, for a bot that runs on another machine."""
     from adapters.app import config_file
     from adapters.app.config.fields import machine_name
 

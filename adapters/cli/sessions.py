@@ -44,7 +44,7 @@ def new(
     engine: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     folder: Annotated[Path | None, typer.Option(metavar="DIR")] = None,
 ) -> None:
-    """Open a session, and print its id for `run --session`."""
+    """Start an empty session, and print its id for `run --session`."""
     from adapters.app.usecases import sessions
     from adapters.cli.turn import session_for
 
@@ -58,7 +58,7 @@ def new(
 def fork(
     context: typer.Context, session: SessionId, turn: Annotated[str, typer.Argument(help="Its number.")] = ""
 ) -> None:
-    """Open a session that knows another up to a turn, and print its id."""
+    """Branch off a new session from a turn of another, and print its id."""
     from adapters.app.queries.history import finished, turn_number
     from adapters.app.usecases import sessions
 
@@ -71,12 +71,12 @@ def fork(
 
 @cli.command()
 def switch(context: typer.Context, session: SessionId, chat: ChatId = None) -> None:
-    """Make a session the one that a chat goes on with."""
+    """Make a session the current one of a chat."""
     from adapters.app.usecases import sessions
 
     def work(change: "Change", chosen: Session) -> str:
         sessions.select(change, _chat(change.app, chat), chosen.id)
-        return f"The chat goes on with {change.session}."
+        return f"The chat's current session is now {change.session}."
 
     _on(context, session, work)
 
@@ -116,7 +116,7 @@ def _shelve(context: typer.Context, prefix: str, shelf: SessionStatus, said: str
 
 @cli.command()
 def archive(context: typer.Context, session: SessionId) -> None:
-    """Put a session away."""
+    """Archive a session."""
     _shelve(context, session, "archived", "Archived {}. `tapeline sessions --all` still lists it.")
 
 

@@ -52,7 +52,7 @@ class Steps:
         refuse_agents("pair anyone")
         config = self.config
         if chat is not None and chat <= 0 and not (users or config.telegram.allowed_users):
-            raise Refused("That is a group's id, and it is people who are allowed. Add --allowed-user-id.")
+            raise Refused("That is a group's id. Access is given to people, so add --allowed-user-id.")
         if token is None and not config.telegram.token and self.asks and not self.dry_run:
             token = questions.ask_for_token(self.context, config)
         config = questions.with_token(config, token) if token else config
@@ -168,7 +168,7 @@ def setup(
     if install_daemon:
         daemon.install(context, dry_run)
     if not dry_run and service_runs(home()):
-        print("Done." + (" Send /restart for the running service to take the changes." * (steps.config != before)))
+        print("Done." + (" Send /restart to apply the changes to the running service." * (steps.config != before)))
     elif install_daemon and start_daemon:
         daemon.start(context, dry_run)
     elif not dry_run:
@@ -194,7 +194,7 @@ def connect(
     allowed_user_id: Users = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Only the token and the pairing."""
+    """Set the bot's token and pair with it, without the other steps of `tapeline setup`."""
     Steps(context, questions.on_terminal() and bot_token is None, dry_run).connect(
         bot_token, chat_id, allowed_user_id or []
     )

@@ -67,7 +67,7 @@ def terminals(context: typer.Context, wish: Wish = Switch.status) -> None:
 
 @cli.command()
 def away(context: typer.Context, wish: Wish = Switch.status, json: Json = False) -> None:
-    """Say whether you are away. Then your terminals' answers and questions go to Telegram."""
+    """Turn away mode on or off. While it is on, your terminals' answers and questions go to Telegram."""
     from adapters.app.queries.formatting import iso
     from adapters.app.usecases import away as away_usecases
 
@@ -91,7 +91,7 @@ def away(context: typer.Context, wish: Wish = Switch.status, json: Json = False)
 
 @cli.command()
 def sync(context: typer.Context) -> None:
-    """Catch up once with the sessions of your own terminals."""
+    """Read what is new in your terminal sessions into the log, once."""
     from adapters.app.usecases import terminal_recording
 
     async def read(app: "App") -> list[int]:
@@ -133,7 +133,7 @@ def install_hermes(command: str, dry_run: bool) -> None:
     except OSError as error:
         raise Refused(f"{program[0]} does not start: {error.strerror}. Name Hermes with --hermes-command.") from None
     if status:
-        raise Refused(f"Hermes ended with status {status}. Its own words above say why.")
+        raise Refused(f"Hermes ended with status {status}. Its output above says why.")
 
 
 @hermes.command()

@@ -110,7 +110,7 @@ class Follower:
                     return status
             asked = next((each for each in session.approvals if each.turn == self._turn), None)
             if shown and (not asked or asked.id != shown[0]):
-                tell("\nThat request was settled elsewhere, or has expired.")
+                tell("\nThat request was answered elsewhere, or has expired.")
                 shown, self._stale = None, True
             if self._interrupted.done() and not stopping:
                 stopping = True
@@ -146,7 +146,7 @@ class Follower:
             case EngineErrorReported():
                 tell(explained(self._app, session.engine, event.trouble, event.text))
             case ContextLost():
-                tell(f"{session.engine} has lost its record of this session, so it is told the one in the log.")
+                tell(f"{session.engine} has lost its session file, so it gets the conversation from Tapeline's log.")
             case TurnDropped() | TurnJoined():
                 tell("The prompt was taken out of the queue.")
                 return 1

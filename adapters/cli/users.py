@@ -18,7 +18,7 @@ users = add_group("users", "List or remove the people who may use the bot.")
 
 @cli.command()
 def pair(context: typer.Context) -> None:
-    """Print a one-time link that lets its sender use the bot."""
+    """Print a one-time link that gives whoever opens it access to the bot."""
     from adapters.app.system.processes import refuse_agents
     from adapters.app.usecases.pairing import invitation
 
@@ -28,7 +28,7 @@ def pair(context: typer.Context) -> None:
 
 @users.command("list")
 def list_users(context: typer.Context, json: Json = False) -> None:
-    """List them, the owner first."""
+    """List the people who may use the bot, the owner first."""
 
     async def show(app: "App") -> None:
         for number, user in enumerate(app.users):
@@ -42,7 +42,7 @@ def list_users(context: typer.Context, json: Json = False) -> None:
 
 @users.command()
 def remove(context: typer.Context, user: int) -> None:
-    """Shut a paired user out, at once, and stop their turns and jobs."""
+    """Remove a paired user's access at once, and stop their turns and jobs."""
     from adapters.app.usecases import pairing
 
     async def shut_out(app: "App") -> None:

@@ -232,7 +232,7 @@ class DetachedLaunch:
                 # Not orjson: engines cut text inside surrogate pairs, which it refuses.
                 yield from self._protocol.parse(json.loads(line.decode(errors="replace")))
             except Exception as error:
-                logger().exception("A line of the engine's was not understood.", launch=self.id)
+                logger().exception("A line of the engine's output was not understood.", launch=self.id)
                 yield EngineErrorReported(trouble="other", text=f"A line of its output was not understood: {error!r}")
 
     def _last_words(self) -> str:

@@ -115,14 +115,14 @@ class GitCheckpoints:
             if form not in ("--patch", "--binary"):
                 found += store.git(*words, *some)
             elif len(found := found + store.start_of(*words, *some, size=LARGEST_PATCH + 1)) > LARGEST_PATCH:
-                raise PatchTooLarge(f"The difference is over {LARGEST_PATCH >> 20} MB.")
+                raise PatchTooLarge(f"The diff is over {LARGEST_PATCH >> 20} MB.")
         return found
 
     def check_held(self, folder: str, commit: str, paths: Sequence[str]) -> None:
         if lacking := sorted(set(_notes(self._store(folder), commit).get("withheld", ())).intersection(paths)):
             raise Refused(
                 f"The turn changed {', '.join(lacking[:5])}, and the backup that this home was restored from leaves "
-                "out files with secrets. Nothing was changed. /fork goes back in the conversation alone."
+                "out files with secrets. Nothing was changed. /fork goes back in the conversation only."
             )
 
     def restore(self, folder: str, commit: str, paths: Sequence[str]) -> list[str]:

@@ -78,7 +78,7 @@ class Operator(MCPServer[None]):
         return await self._run(look)
 
     async def inbox(self, limit: Limit = 20) -> list[Json]:
-        """List the sessions that ask something, then those that have answered in a terminal."""
+        """List the sessions that wait for you, then those that have answered in a terminal."""
         return await self._run(lambda app: inbox.list_sessions(app, desk.inbox, limit))
 
     async def waiting(self, limit: Limit = 20) -> list[Json]:

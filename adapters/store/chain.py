@@ -60,9 +60,9 @@ def verify(
             # The digest is the last field of an event that has a body.
             if body is not None:
                 if not state.endswith(b',"body":"%b"}' % sha256(body).hexdigest().encode()):
-                    return broken("its body was changed")
+                    return broken("its content was changed")
             elif state[-75:-66] == b',"body":"' and position not in erased:
-                return broken("its body is missing, and no erasure accounts for that")
+                return broken("its content is missing, and `tapeline forget` did not erase it")
             count, previous = position, stored
             if not count & 0x3FFF:
                 progress(count)

@@ -14,7 +14,9 @@ def check_name(log: Log, home: Path, name: str, founder: str) -> None:
     known = machines_in(log).known.get(name)
     if known.home != identity(home) if known else name == founder and not (home / "log.db").exists():
         heir = f" If this one replaces that, write {known.home} into {home / 'machine.id'}." if known else ""
-        raise NameTaken(f"The name {name} belongs to another home. Set another `machine` under [store].{heir}")
+        raise NameTaken(
+            f"The name {name} belongs to another Tapeline installation. Set another `machine` under [store].{heir}"
+        )
 
 
 def machines_in(log: Log) -> Machines:

@@ -26,7 +26,9 @@ def shared_by(home: Path) -> "StoreConfig | None":
 
     settings = config_file.load(home).store
     if mirrored and not settings.url:  # log.db would run what is long done
-        raise Refused(f"This home shares a log, but has no `url` under [store]. Set it, or move {mirror}* away.")
+        raise Refused(
+            f"Tapeline's home uses a shared log, but has no `url` under [store]. Set it, or move {mirror}* away."
+        )
     return settings if settings.url else None
 
 

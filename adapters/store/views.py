@@ -97,7 +97,7 @@ class SQLiteViews:
     def _remade(self, damaged: sqlite3.Connection) -> sqlite3.Connection:
         """Whoever holds the damaged connection may go on using it, and is sent here again when it fails."""
         if damaged is self._db:
-            logger().warning(f"{self._path} was damaged, and is made anew from the log.")
+            logger().warning(f"{self._path} was damaged, and is rebuilt from the log.")
             self._db = None
             with self._alone():
                 if self._inode == self._inode_now():

@@ -136,7 +136,7 @@ class Outbox:
 
         def tell(change: Change) -> None:
             change.session = queued.session
-            change.say(queued.chat, message(f"⚠️ Telegram did not take {file.name}: {error}"))
+            change.say(queued.chat, message(f"⚠️ Telegram did not accept {file.name}: {error}"))
 
         await self._app.commit(tell, cause=queued.ref)
         return DeliveryCompleted() if last else PartDelivered()

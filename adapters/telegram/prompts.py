@@ -80,7 +80,7 @@ class Composer:
             except Rejected as rejection:
                 if rejection.mentions("too big"):
                     raise Refused(
-                        f"{media.name} is past the download limit: Telegram gives a bot at most 20 MB (100 MB through "
+                        f"{media.name} is over the download limit: Telegram gives a bot at most 20 MB (100 MB through "
                         "a server of your own). Send a smaller file, or a link to it."
                     ) from None
                 failure: TelegramError = rejection

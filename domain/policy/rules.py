@@ -6,7 +6,7 @@ from typing import Literal
 from domain.values import Value
 
 _WORDS = {
-    "line": "exactly this line: {}",
+    "line": "exactly this command: {}",
     "program": "`{}` with any arguments",
     "shell": "every shell command",
     "read": "reading {}",
@@ -32,7 +32,7 @@ _READ_TOOLS = {"read", "Grep", "Glob", "glob", "LS"}  # in lower case, `grep` an
 _EDIT_TOOLS = {"edit", "write", "multiedit", "notebookedit", "apply_patch"}
 _EXPECTED = (
     'Write a tool ("Read", "Edit", "Bash", "WebFetch", "mcp__memory__*"), a program with any arguments '
-    '("pytest", "Bash(git commit:*)") or one exact line ("Bash(npm test)").'
+    '("pytest", "Bash(git commit:*)") or one exact command ("Bash(npm test)").'
 )
 
 
@@ -60,7 +60,7 @@ def parse_rule(entry: str) -> Rule:
     if text.lower() in ("webfetch", "websearch") or re.fullmatch(r"[A-Z][A-Za-z]+", text):
         return Rule(covers="tool", what=text)
     if text == "*":
-        raise ValueError(f'To let everything pass, set approvals = "auto". {_EXPECTED}')
+        raise ValueError(f'To allow everything, set approvals = "auto". {_EXPECTED}')
     return _program(text, entry)
 
 

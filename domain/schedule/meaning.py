@@ -35,7 +35,7 @@ def span(typed: str) -> float:
     """Seconds. A bare number is minutes."""
     text = typed.strip().lower().replace(",", ".")
     if not re.fullmatch(SPAN, text := f"{text}m" if re.fullmatch(r"[\d.]+", text) else text):
-        raise Refused(f"{typed[:40]!r} is no length of time. Write it like 30m, 2h or 1d.")
+        raise Refused(f"{typed[:40]!r} is not a length of time. Write it like 30m, 2h or 1d.")
     text = "30m" if text.startswith("half") else re.sub(r"\b(an?|and)\b", "", text)
     seconds = sum(float(number or 1) * UNITS[unit] for number, unit in re.findall(r"([\d.]*)\s*([a-z])[a-z]*", text))
     if not 60 <= seconds <= LONGEST_INTERVAL:
@@ -165,7 +165,7 @@ def _clock(typed: str, daytime: str = "") -> time:
     hour, minute, *_ = [*map(int, re.findall(r"\d+", typed)), 0] if typed[0].isdigit() else named
     half = re.search(r"([ap])\.?\s?m", typed)
     if minute > 59 or not (1 <= hour <= 12 if half else hour <= 23):
-        raise Refused(f"{typed} is no time of day. Write it like 09:00, 21:30 or 9pm.")
+        raise Refused(f"{typed} is not a time of day. Write it like 09:00, 21:30 or 9pm.")
     hour = hour % 12 + 12 * (half[1] == "p") if half else hour
     if not daytime:
         return time(hour, minute)
@@ -226,7 +226,7 @@ def _moment(said: Said, now: float, zone: tzinfo) -> float:
     except (ValueError, OverflowError):
         raise Refused(f"There is no date {typed}. Write it like 2027-03-01.") from None
     if not moments:
-        raise Refused(f"{typed} is no {DAY_NAMES[min(weekdays)]}. Which is meant?")
+        raise Refused(f"{typed} is not a {DAY_NAMES[min(weekdays)]}. Which is meant?")
     return next((moment for moment in moments if moment > now), moments[-1])
 
 

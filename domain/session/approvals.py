@@ -12,7 +12,7 @@ UNANSWERED = "Nobody answered in time, so this was not allowed."
 
 def pending(session: Session, approval: str) -> Approval:
     if not (found := session.approval(approval)):
-        raise Refused("That request is already settled.")
+        raise Refused("That request is already answered, or has expired.")
     return found
 
 

@@ -66,7 +66,7 @@ def _accepted(session: Session, launch: str, report: EngineEvent) -> Iterator[Ev
             # The engine's own record was written in the same moments as its output, and synced no sooner.
             yield from end_engine(session, launch, "The machine went down before its last output was on the disk.")
             if session.native and not any(each.terminal for each in session.turns):
-                yield ContextDropped(reason="The engine's own record may have lost its end.")
+                yield ContextDropped(reason="The end of the engine's session file may be lost.")
         case EngineEnded():
             yield from end_engine(session, launch, report.reason)
         case _:
@@ -98,4 +98,4 @@ def _requeued(session: Session) -> Iterator[Event]:
         elif each.phase is not Phase.QUEUED:
             yield TurnRequeued(turn=each.id, cause=each.ref)
     yield from (ApprovalWithdrawn(approval=each.id, turn=each.turn, cause=each.ref) for each in session.approvals)
-    yield EngineEnded(reason="It had lost its record of the session.")
+    yield EngineEnded(reason="It had lost its session file.")

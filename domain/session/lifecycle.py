@@ -26,12 +26,12 @@ def check_idle(session: Session) -> None:
 
 def check_trusted(session: Session) -> None:
     if session.distrusted:
-        raise Refused("That session has read web pages, so it may not go on with more tools. Start a new one.")
+        raise Refused("That session has read web pages, so for safety it cannot be given more tools. Start a new one.")
 
 
 def rename(session: Session, title: str) -> Iterator[Event]:
     if not title.strip():
-        raise Refused("The title is empty. Give some words.")
+        raise Refused("The title is empty. Give it some text.")
     yield SessionTitled(title=headline(title, 120))
 
 
@@ -77,7 +77,7 @@ def record_checkpoint(session: Session, taken: CheckpointTaken) -> Iterator[Even
 def rewind(session: Session, turn: str, direction: Direction, chat: str | None) -> Iterator[Event]:
     """The engine ends first, and its background work with it, so that nothing writes meanwhile."""
     check_idle(session)
-    yield from end_engine(session, session.launch, "A turn was taken back.", keep_wakeups=False)
+    yield from end_engine(session, session.launch, "A turn was undone.", keep_wakeups=False)
     yield RewindRequested(turn=turn, direction=direction, chat=chat)
 
 

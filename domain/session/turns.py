@@ -40,7 +40,7 @@ def check_prompt(prompt: Prompt) -> None:
 
 def check_not_forgotten(session: Session) -> None:
     if session.forgotten:
-        raise Refused("That session was forgotten, and takes no more turns. Start a new one.")
+        raise Refused("That session was forgotten: its text is erased, and it takes no more turns. Start a new one.")
 
 
 def queue(
@@ -59,7 +59,7 @@ def resume(session: Session, broken: str, turn: str, chat: str | None, not_befor
     """Goes on with a turn that broke off. The request is repeated, because the engine may never have stored it."""
     check_not_forgotten(session)
     if not session.unfinished or session.unfinished.id != broken:
-        raise Refused("This session has gone on since. Send a message to say what should happen next.")
+        raise Refused("This session has had other turns since. Send a message to say what should happen next.")
     asked = session.unfinished.prompt or Prompt()
     text = asked.text if asked.resumed else f"{CONTINUE} The request was:\n\n{asked.text}"
     prompt = asked if asked.command else asked.replace(text=text, run=None, resumed=True)
@@ -92,7 +92,7 @@ def steer(session: Session, turn: str) -> Iterator[Event]:
     if not session.running or session.running.phase is not Phase.RUNNING:
         raise Refused("No turn is running, so there is nothing to steer. The message stays in the queue.")
     if session.running.terminal:
-        raise Refused("That turn runs in a terminal. The message stays in the queue, and follows it.")
+        raise Refused("That turn runs in a terminal. The message stays in the queue, and runs after it.")
     if any(each.prompt and each.prompt.summary for each in (session.running, queued)):
         raise Refused("A summary needs a turn of its own. The message stays in the queue, and runs next.")
     yield TurnSteered(turn=turn, cause=queued.ref)

@@ -65,7 +65,7 @@ async def test_forget_leaves_no_trace_while_the_service_runs(stage, engine):
     await stage.answer("KEPT")
     assert (await stage.cli("forget", key)).code == 1 and holders(stage, "zebrafish")
     result = await stage.cli("forget", key, "--yes")
-    assert f"{engine}'s own record" in result.out, result.err
+    assert f"{engine}'s own session file" in result.out, result.err
     assert (await stage.cli("verify")).code == 0
     assert "zebrafish" not in (await stage.cli("log", "--json")).out and (await stage.cli("search", "okapi")).out
     assert "forgotten" in (await stage.cli("run", "--session", key, "More")).err
@@ -118,7 +118,7 @@ async def test_a_chat_sees_only_its_own_sessions(stage, history):
     await stage.answer("DONE")
     assert (await stage.cli("rebuild")).code == 0
     asked = {
-        "/recall floor": "Nothing has all",
+        "/recall floor": "Nothing matches all",
         "/share aaaa": "No session",
         "/audit": "allowed by policy",
         "/verify": "verify --expect",
@@ -132,12 +132,12 @@ async def test_a_chat_sees_only_its_own_sessions(stage, history):
     stage.api.say("/share aaaa")
     page = await stage.answer("<!doctype html>")
     stage.api.say("/unshare aaaa")
-    await stage.answer("Taken back")
+    await stage.answer("The page is deleted")
     since = len(stage.api.shown)
     stage.api.say("/share aaaa")
     second = await stage.answer("<!doctype html>", since=since)
     stage.api.say("/unshare aaaa")
-    await stage.answer("Taken back", since=since)
+    await stage.answer("The page is deleted", since=since)
     deleted = [call.parameters["message_id"] for call in stage.api.called("deleteMessage")]
     assert [deleted.count(each.message_id) for each in (page, second)] == [1, 1]
 

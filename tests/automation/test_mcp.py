@@ -157,7 +157,7 @@ async def test_servers_are_added_shown_and_removed_and_their_credentials_stay_ou
     shown = await command(chat, f"/mcp add broken local nonesuch \u2014token {SECRET}2", "broken is saved")
     assert "broken: failed" in shown.text and "tapeline: connected" in shown.text and "browser: off" in shown.text
     await command(chat, f"/mcp add wrong remote nowhere?key={SECRET}3", "starts with http")
-    await command(chat, "/mcp remove broken", "There is no broken")
+    await command(chat, "/mcp remove broken", "broken is removed")
     assert "own: camera" in await turn(chat, "two", call(chat, "camera", "snap"))
     (chat.project / "snapped").unlink()
     assert SECRET not in chat.command_lines()

@@ -144,7 +144,7 @@ async def test_what_is_not_allowed_in_time_does_not_happen(stage, engine):
     stage.api.reply(await stage.card(), "Not on a Sunday")
     late = await stage.api.wait(lambda shown: "touch unanswered" in shown.text and shown.button("Once"))
     await stage.answer("WENT ON")
-    assert "settled" in await stage.api.callback_answer(stage.api.tap(late, "Once"))
+    assert "already answered" in await stage.api.callback_answer(stage.api.tap(late, "Once"))
     assert "Not on a Sunday" in sent(script)
 
     stage.api.outage(method="sendMessage")
@@ -231,7 +231,7 @@ async def test_pi_without_its_gate_gets_no_prompt(stage, engine):
     (stage.bin / "bare").chmod(0o755)
     stage.config["pi"] = {"command": "bare"}
     await stage.start()
-    await reply_to(stage, "Hello", "did not load Tapeline's gate")
+    await reply_to(stage, "Hello", "did not load Tapeline's extension")
     assert not stage.model.requests
 
 

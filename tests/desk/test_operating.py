@@ -31,7 +31,7 @@ async def test_the_official_client_drives_the_server(stage):
         await stage.answer("MADE IT")
         assert (stage.project / "made").exists()
         again = await client.call_tool("approve", {"id": key, "decision": "approve"})
-        assert again.is_error and "asks nothing now" in again.content[0].text
+        assert again.is_error and "has no open request" in again.content[0].text
 
         script = stage.model.script(Say("SECOND"))
         assert (await call("reply", id=key, message=f"--help {script.cue}"))["session"] == key

@@ -103,7 +103,7 @@ async def test_the_first_answer_wins(engine, desk):
             screen.press("\r")
             with suppress(AssertionError):
                 await desk.until((desk.project / "one").exists, 10)
-        await desk.api.until(lambda: "Settled at the terminal" in desk.api.messages[card.message_id].text)
+        await desk.api.until(lambda: "Answered in the terminal" in desk.api.messages[card.message_id].text)
         second = await desk.api.wait(lambda shown: "touch two" in shown.text and shown.button("Once"))
         while len(await desk.events("approval.shown")) < 2:
             pass

@@ -24,7 +24,7 @@ async def test_once_runs_exactly_what_the_card_shows(asking):
     assert (asking.project / "made").read_text() == "<b>*x*</b>\n"
     settled = asking.api.messages[card.message_id]
     assert "Allowed" in settled.text and not settled.buttons
-    assert "already settled" in await asking.api.callback_answer(asking.api.tap(card, "Reject"))
+    assert "already answered" in await asking.api.callback_answer(asking.api.tap(card, "Reject"))
 
 
 async def test_a_reply_rejects_with_its_reason(asking):
@@ -69,7 +69,7 @@ async def test_always_holds_for_the_folder_until_it_is_revoked(asking):
     assert (asking.project / ".git/COMMIT_EDITMSG").read_text() == "two\n"
     asking.api.say("/permissions")
     asking.api.tap(await asking.card("Revoke"), "Revoke")
-    await asking.answer("No Always rules")
+    await asking.answer("no Always rules")
     asking.ask(Shell("git commit -m three"))
     assert "git commit -m three" in (await asking.card()).text
 
@@ -83,7 +83,7 @@ async def test_always_retires_an_equal_request_that_is_open(asking):
     asking.api.tap(one, "Always")
     await asking.answer("DONE")
     assert not any(m.buttons for m in asking.api.messages.values())
-    assert "already settled" in await asking.api.callback_answer(asking.api.tap(other, "Once"))
+    assert "already answered" in await asking.api.callback_answer(asking.api.tap(other, "Once"))
 
 
 async def test_a_late_tap_shows_the_true_outcome(stage):
@@ -92,7 +92,7 @@ async def test_a_late_tap_shows_the_true_outcome(stage):
     stage.ask(Shell("touch made"), Say("DONE"))
     card = await stage.card()
     await stage.answer("DONE")
-    assert "already settled" in await stage.api.callback_answer(stage.api.tap(card, "Once"))
+    assert "already answered" in await stage.api.callback_answer(stage.api.tap(card, "Once"))
     assert "Nobody answered in time" in stage.api.messages[card.message_id].text
     assert not (stage.project / "made").exists()
     assert (await stage.events("approval.decided"))[0]["actor"] == "clock"

@@ -50,7 +50,7 @@ async def test_an_album_outlasts_a_crash_between_its_photos(chat):
 
 async def test_a_file_past_the_download_limit_is_named(chat):
     chat.api.say("Read it", **chat.api.document("huge.zip", bytes(21 << 20)))
-    assert "huge.zip is past the download limit" in (await chat.answer("20 MB")).text
+    assert "huge.zip is over the download limit" in (await chat.answer("20 MB")).text
     assert not await chat.events("turn.queued")
 
 

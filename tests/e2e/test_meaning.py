@@ -139,7 +139,7 @@ async def test_what_telegram_will_not_take_is_told(chat):
     (chat.project / "a.png").write_bytes(png(1))
     chat.api.outage("sendPhoto")
     chat.ask(Say("Attach: a.png"))
-    await chat.answer("Telegram did not take a.png", 90)
+    await chat.answer("Telegram did not accept a.png", 90)
     assert "was not delivered" in chat.log()
 
 

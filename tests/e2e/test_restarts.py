@@ -76,7 +76,7 @@ async def test_after_a_power_cut_nothing_is_repeated_until_the_person_says_so(ch
     chat.api.tap(card, "Continue")
     await chat.until(lambda: resumed.starts or script.starts > 1)
     assert "The errand" in json.dumps(chat.model.requests[-1]["messages"][-2:])
-    assert "gone on since" in await chat.api.callback_answer(chat.api.tap(card, "Continue"))
+    assert "had other turns since" in await chat.api.callback_answer(chat.api.tap(card, "Continue"))
 
 
 async def test_a_dead_engine_takes_its_orphans_with_it(chat):

@@ -15,7 +15,7 @@ WORKERS = {"one": 1001, "two": 1002, "three": 1003}  # and the chat of each
 
 
 async def leader(site):
-    return (await site.shows("holds Telegram")).partition(": up, holds")[0].rpartition(" ")[2]
+    return (await site.shows("runs the bot")).partition(": up, runs")[0].rpartition(" ")[2]
 
 
 class Round:
@@ -122,7 +122,7 @@ async def test_a_leader_that_was_paused_starts_nothing_when_it_wakes(site):
     assert await leader(site) == "desk"
 
     desk.process.send_signal(signal.SIGSTOP)
-    await site.shows("server: up, holds")
+    await site.shows("server: up, runs")
     await site.shows("desk: down")
     assert (await laptop.cli("cron", "run", "Pulse")).code == 0
     desk.ask(Say("MEANWHILE"))

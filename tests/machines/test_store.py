@@ -145,8 +145,8 @@ def test_the_database_itself_refuses_a_change(logs, statement):
     [
         ("UPDATE stored_events SET originator_id = 'b' WHERE originator_version = 2", "changed"),
         ("DELETE FROM stored_events WHERE originator_version = 2", "missing"),
-        ("UPDATE bodies SET content = 'other' WHERE position = 2", "body was changed"),
-        ("DELETE FROM bodies WHERE position = 2", "no erasure"),
+        ("UPDATE bodies SET content = 'other' WHERE position = 2", "content was changed"),
+        ("DELETE FROM bodies WHERE position = 2", "did not erase it"),
     ],
 )
 def test_verify_names_the_event_that_was_tampered_with(logs, statement, fault):

@@ -99,7 +99,7 @@ async def test_two_homes_cannot_share_a_name(site):
     await site.start("desk")
     copy = site.add("laptop")
     copy.config["store"]["machine"] = "Desk"
-    assert "belongs to another home" in (await copy.cli("sessions")).err
+    assert "belongs to another Tapeline" in (await copy.cli("sessions")).err
     clone = site.add("clone")
     clone.config["store"]["machine"] = "desk"
     shutil.copy(site.desk.state / "machine.id", clone.state)

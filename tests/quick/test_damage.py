@@ -76,7 +76,7 @@ async def test_health_sees_a_turn_that_outlasts_its_engine(chat, monkeypatch):
     for launch in chat.model.launches.values():
         launch.die()
     chat.api.say("/health")
-    assert "is gone, and its turn has not ended" in (await chat.answer("Views")).text
+    assert "is gone, and its turn has not ended" in (await chat.answer("Last poll")).text
 
 
 async def test_a_huge_difference_is_summed_up_and_not_stored(chat):

@@ -25,7 +25,7 @@ async def test_an_answer_for_a_chat_that_is_shut_arrives_when_someone_next_write
     await chat.settle()
     assert fault.hits == 1
     fault.end()
-    assert "owed" not in await chat.send("/health", chat=GROUP + OWNER - place)
+    assert "has been waiting" not in await chat.send("/health", chat=GROUP + OWNER - place)
     assert "THE ANSWER" not in chat.api.transcript()
     assert "THE ANSWER" in await chat.send("/ping", chat=place)
 

@@ -65,7 +65,7 @@ async def test_the_person_is_told_that_the_agent_does_not_get_a_key_in_their_mes
 
 
 async def test_a_file_arrives_byte_for_byte_or_is_refused_with_the_reason(chat):
-    assert "own.tar was not taken" in await chat.send(None, **chat.api.document("own.tar", archive(KEY)))
+    assert "own.tar was not accepted" in await chat.send(None, **chat.api.document("own.tar", archive(KEY)))
     await chat.send(None, **chat.api.document("cloud.tar", given := archive(CLOUD * 4000)))
     assert [each.read_bytes() for each in chat.project.glob(".tapeline-uploads/*/*")] == [given]
 
@@ -91,7 +91,7 @@ async def test_while_planning_an_always_rule_lets_no_edit_pass(stage):
 
 async def test_the_last_server_is_removed_with_its_credential(chat):
     await chat.send("/mcp add notes local API_KEY=Zk93hfQ1xLm2 notes-server")
-    assert "There is no notes" in await chat.send("/mcp remove notes")
+    assert "notes is removed" in await chat.send("/mcp remove notes")
     assert "Zk93hfQ1xLm2" not in (chat.state / "config.toml").read_text().replace(KEY, "")
     await chat.send("hello")
     launch = chat.app.load(Session, (await chat.events("turn.started"))[-1]["session"]).launch

@@ -34,14 +34,14 @@ async def test_stop_offers_the_chats_other_sessions_by_name(chat):
 
 async def test_stop_with_more_words_stops_and_says_where_they_went(chat):
     await holding(chat)
-    assert "The words after /stop went to nobody" in await chat.send("/stop and use tabs")
+    assert "The text after /stop was not sent" in await chat.send("/stop and use tabs")
     assert await outcomes(chat) == ["stopped"]
 
 
 async def test_cancel_closes_a_question_first_and_the_turn_only_after_that(chat):
     await holding(chat)
     assert "or /cancel" in await chat.send("/timezone")
-    assert "Cancelled /timezone. The turn goes on" in await chat.send("/cancel")
+    assert "Cancelled /timezone. The turn is still running" in await chat.send("/cancel")
     assert await outcomes(chat) == []
     await chat.send("/cancel")
     assert await outcomes(chat) == ["stopped"]

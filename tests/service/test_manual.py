@@ -80,7 +80,7 @@ async def test_page_automation(stage):
 async def test_page_mcp(stage):
     await stage.start()
     said = lines("mcp", "chat", **{"https://example.org": stage.api.url, "npx -y": "false"})
-    await chat(stage, said, ["notes is saved", "docs is saved", "docs is off", "docs is on", "There is no docs"])
+    await chat(stage, said, ["notes is saved", "docs is saved", "docs is off", "docs is on", "docs is removed"])
 
 
 async def test_page_away(stage):

@@ -64,7 +64,7 @@ async def test_health_is_judged_by_progress(chat):
     await chat.stop()
     shift_clock(chat, 600)
     await chat.start()
-    await command(chat, "/health", "A message to a chat has been owed for 10 minutes")
+    await command(chat, "/health", "An outgoing message has been waiting for 10 minutes")
 
 
 async def test_a_worker_that_fails_starts_again_and_blocks_no_other():

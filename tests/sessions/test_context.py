@@ -87,7 +87,7 @@ async def test_a_limit_offers_a_handoff_that_goes_on_with_the_turn(stage):
 async def test_a_summary_takes_the_place_of_the_context(chat):
     await turn(chat, "one")
     chat.model.script(Say("The gist"), cue="Summarize our conversation")
-    await command(chat, "/summarize", "this summary stands for")
+    await command(chat, "/summarize", "this summary replaces")
     request = await turn(chat, "two")
     assert "The gist" in request
     knows(request, unaware=["one"])

@@ -87,7 +87,7 @@ async def second_folder(stage):
 
 
 def moves(stage):
-    return stage.api.transcript().count("goes on in a new record")
+    return stage.api.transcript().count("goes on in a new session file")
 
 
 async def last_line(stage, word):

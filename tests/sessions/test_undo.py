@@ -40,7 +40,7 @@ async def test_a_folder_or_file_named_like_a_secret_or_not_in_utf8_is_worked_in_
     made = sorted(folder.iterdir())
     shown = (await command(stage, "/diff", "3 files changed")).text
     assert len(made) == 3 and all(word in shown for word in ("+ONE", "+TWO", "+THREE"))
-    stage.api.tap(await command(stage, "/undo", "None of the turn's calls"), "Undo anyway")
+    stage.api.tap(await command(stage, "/undo", "No tool call of the turn"), "Undo anyway")
     await stage.answer("The turn is undone")
     assert not list(folder.iterdir())
     await command(stage, "/redo", "The turn is back")
@@ -68,7 +68,7 @@ async def test_what_checkpoints_lack_is_named_and_left_alone(chat):
     (project / "inner/nested.txt").write_text("old")
     changes = ": > .gitignore; echo small > huge.bin; echo x > dos.txt; echo new > inner/nested.txt; touch still.bin"
     await turn(chat, "one", Shell(f"{changes}; truncate -s 21M still.bin; ln -s /etc link; touch ':(glob) é*'"))
-    assert "still.bin" in (await command(chat, "/undo", "Checkpoints hold no")).text
+    assert "still.bin" in (await command(chat, "/undo", "Checkpoints leave out")).text
     await chat.answer("The turn is undone")
     assert (project / "kept.log").read_text() == "precious" and (project / "huge.bin").exists()
     assert (project / "dos.txt").read_bytes() == b"a\r\nb\r\n" and (project / "dos.txt").stat().st_mode & 0o777 == 0o600
@@ -194,7 +194,7 @@ async def test_what_the_person_changed_meanwhile_is_asked_about_and_losses_are_n
     hold.release()
     await stage.answer("DONE")
     assert "newer" not in (await command(stage, "/diff", "files changed")).text
-    card = await command(stage, "/undo", "They may be yours:\nmine.txt")
+    card = await command(stage, "/undo", "The changes may be yours:\nmine.txt")
     assert "cannot be brought back: .env" in card.text and (app / "mine.txt").exists()
     stage.api.tap(card, "Undo anyway")
     await stage.answer("The turn is undone")

@@ -59,8 +59,8 @@ def test_each_spelling_gives_the_same_times(spellings, times):
 @pytest.mark.parametrize(
     ("typed", "reason"),
     [
-        ("daily 25:00", "no time of day"),
-        ("daily 13pm", "no time of day"),
+        ("daily 25:00", "not a time of day"),
+        ("daily 13pm", "not a time of day"),
         ("every 5s", "between one minute and a year"),
         ("0 9 30 2 *", "impossible|never comes"),
         ("61 * * * *", "bad minute"),
@@ -76,7 +76,7 @@ def test_each_spelling_gives_the_same_times(spellings, times):
         ("tomorrow at 9am in the evening", "not in the evening"),
         ("tonight at 1", "past midnight"),
         ("next monday 9am", "two days"),
-        ("tue 2027-03-01 8am", "no Tuesday"),
+        ("tue 2027-03-01 8am", "not a Tuesday"),
         ("daily 9 and 5pm", "its am or pm"),
         ("every weekday", "At what time"),
         ("friday at 5pm", "Once, or every week"),

@@ -189,9 +189,9 @@ def explained(error: Exception) -> str:
     if isinstance(error, Refused):
         return str(error)
     if isinstance(error, OSError):
-        return f"⚠️ That could not be done: {error}. Mend that on the machine, and send it again."
+        return f"⚠️ That could not be done: {error}. Fix that on the machine, and send it again."
     logger().exception("A command could not be handled.")
-    return f"⚠️ Tapeline failed on that ({type(error).__name__}). The service's log has the details."
+    return f"⚠️ Tapeline failed on that ({type(error).__name__}). The service log has the details."
 
 
 async def run(request: Request, line: str, *, typed: bool = False) -> None:
@@ -228,15 +228,17 @@ async def _dispatch(request: Request, line: str, *, typed: bool) -> Message | No
     parsed = COMMAND.fullmatch(line)
     name, args = (parsed["name"].lower(), (parsed["args"] or "").strip()) if parsed else ("", "")
     if "\0" in args:
-        raise Refused("That holds a NUL character, which no name or command can. Type it anew.")
+        raise Refused("That holds a NUL character, which no name or command can. Type it again.")
     if not (entry := TABLE.get(name)) and (own := await _engine_command(request, name)):
         entry, args = TABLE["cmd"], f"{own} {args}".strip()
     if not entry or (typed and not entry.group):
         raise Refused(f"There is no command /{name[:40]}. {_suggestion(name)}")
     if typed and args and entry.urgent:
-        request.change.say(request.chat, message(f"The words after /{name} went to nobody. Send them on their own."))
+        request.change.say(
+            request.chat, message(f"The text after /{name} was not sent to the agent. Send it on its own.")
+        )
     elif typed and args and not entry.usage:
-        raise Refused(f"Nothing was done: /{entry.name} takes no further words. Alone, it does this: {entry.summary}.")
+        raise Refused(f"Nothing was done: /{entry.name} takes no arguments. On its own, it does this: {entry.summary}.")
     flags = frozenset(flag.lower() for flag in FLAG.findall(args)) if entry.flags else frozenset()
     if unknown := flags - set(entry.flags):
         raise Refused(f"/{entry.name} has no option --{min(unknown)}. Use: /{entry.name} {entry.usage}")

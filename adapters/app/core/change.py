@@ -116,6 +116,6 @@ class Change:
             self.actor, self.cause, self.session = outer
 
     def _report(self, refusal: Refused, event: Event, before: State) -> None:
-        logger().warning(f"What should follow {event.TYPE} was left out: {refusal}")
+        logger().warning(f"A reaction to {event.TYPE} was skipped: {refusal}")
         if isinstance(before, Session) and before.chat:
             self.say(before.chat, message(f"⚠️ {refusal}"))

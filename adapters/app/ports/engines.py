@@ -17,7 +17,7 @@ from domain.values import Value
 if TYPE_CHECKING:
     from adapters.app.ports.transcripts import Transcript
 
-HELD = "This session is open in a terminal, and two writers would lose turns. Close it there, or go on in a fork."
+HELD = "This session is open in a terminal, and using it in both would lose turns. Close it there, or go on in a fork."
 
 
 class McpServer(Value):

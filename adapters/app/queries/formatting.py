@@ -66,7 +66,7 @@ def spent(used: Used) -> str:
 
 def verdict(decided: ApprovalDecided | None) -> str:
     if not decided:
-        return "no approval on record"
+        return "no approval in the log"
     reason = f": {decided.reason}" if decided.reason else ""
     return f"{DECISIONS.get(decided.decision, decided.decision)} by {decided.actor}{reason}"
 

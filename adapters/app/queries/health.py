@@ -45,7 +45,7 @@ def last_heartbeat(home: Path) -> Heartbeat:
 def pending_work(app: App) -> list[tuple[float, str]]:
     """Since when the oldest of each kind is owed. A turn that runs or waits behind another is no debt."""
     db, now = app.views, time.time()
-    heads = {"an update": inbox.oldest(db), "a message to a chat": outbox.oldest(db)}
+    heads = {"an incoming message": inbox.oldest(db), "an outgoing message": outbox.oldest(db)}
     pending = [(event.at, what) for what, at in heads.items() if at and (event := app.journal.log.event(at))]
     pending += [(due, "a job or a watch")] if (due := routines.soonest(db, 0)) and due < now else []
     for session in (app.load(Session, key) for key, place in sessions.places(db) if not asleep(app, place)):
@@ -69,16 +69,18 @@ def assess(app: App, beat: Heartbeat) -> Health:
     since, what = next(iter(pending_work(app)), (now, ""))
     polls = telegram.connected and not telegram.webhook_url
     facts = [
-        f"Last poll: {now - beat.polled_at:.0f} s ago" if polls else "",
-        f"Oldest debt: {what}, for {now - since:.0f} s" if what else "Oldest debt: none",
-        f"Views: {lag} events behind",
+        f"Last poll of Telegram: {now - beat.polled_at:.0f} s ago" if polls else "",
+        f"Waiting longest: {what}, for {now - since:.0f} s" if now - since >= 1 else "Nothing is waiting.",
+        f"Lists and search are {lag} events behind the log." if lag else "",
     ]
     faults = [
         *beat.problems.values(),
         *(f"The engine of session {key} is gone, and its turn has not ended." for key in orphaned(app)),
-        "The service has stopped noting its state." if beat.at and now - beat.at > STUCK_SECONDS else "",
-        "No poll has come back for minutes." if polls and beat.at and now - beat.polled_at > STUCK_SECONDS else "",
-        f"{what.capitalize()} has been owed for {(now - since) / 60:.0f} minutes."
+        "The service has stopped reporting its status." if beat.at and now - beat.at > STUCK_SECONDS else "",
+        "No poll of Telegram has succeeded for minutes."
+        if polls and beat.at and now - beat.polled_at > STUCK_SECONDS
+        else "",
+        f"{what.capitalize()} has been waiting for {(now - since) / 60:.0f} minutes."
         if now - since > STUCK_SECONDS
         else "",
     ]

@@ -35,7 +35,7 @@ def split(app: App, typed: str) -> tuple[str, str]:
     if colon and (known := machines.known.get(name.strip().lower())):
         return placed("" if known.founder else known.name, "/"), path.strip()
     if colon and "/" not in name and path.lstrip()[:1] in ("/", "~"):
-        there = f"There are: {', '.join(machines.known)}." if machines.known else "This log is not shared."
+        there = f"There are: {', '.join(machines.known)}." if machines.known else "Tapeline runs on this machine only."
         raise Refused(f"No machine is named {name[:63]!r}. {there} `tapeline worker --name NAME` adds one.")
     return app.place("/"), typed
 
@@ -44,7 +44,7 @@ def listed(app: App) -> list[str]:
     machines, taken = app.load(Machines, MACHINES), app.load(Lead, LEAD).taken
 
     def line(name: str) -> str:
-        leads = ", holds Telegram and the schedule" * bool(taken and taken.name == name)
+        leads = ", runs the bot and the scheduled jobs" * bool(taken and taken.name == name)
         return f"🖥 {name}: up{leads}" if name in machines.up else f"💤 {name}: down"
 
     return [line(name) for name in machines.known] if app.cluster else []

@@ -20,7 +20,7 @@ NOTES = {
     "turn.steered": "A prompt was passed to the running turn",
     "turn.stop_requested": "A stop was asked for",
     "turn.volunteered": "The engine began a turn by itself",
-    "engine.context_lost": "The engine had lost its record of the session",
+    "engine.context_lost": "The engine had lost its session file",
     "session.forgotten": "The session's text was erased",
 }
 
@@ -95,7 +95,7 @@ class Timeline:
             case Rewound():
                 add(Entry("note", event, "A turn was undone" if event.direction == "undo" else "A turn was redone"))
             case ContextDropped():
-                add(Entry("note", event, f"The engine's context starts anew from the log. {event.reason}"))
+                add(Entry("note", event, f"The agent's context is rebuilt from the log. {event.reason}"))
             case SessionOpened() if event.session == self.session.id:
                 self.parent = event.parent
             case SessionOpened():

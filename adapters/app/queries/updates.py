@@ -27,9 +27,11 @@ def run_git(*words: str) -> str:
             ["git", *words], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
         )
     except subprocess.TimeoutExpired:
-        raise Refused("git took over a minute to reach Tapeline's source. Try again later.") from None
+        raise Refused("git took over a minute to reach Tapeline's git repository. Try again later.") from None
     if result.returncode:
-        raise Refused(f"Tapeline's source cannot be asked, so update it by hand. {result.stderr.strip()[-500:]}")
+        raise Refused(
+            f"Tapeline's git repository cannot be reached, so update it by hand. {result.stderr.strip()[-500:]}"
+        )
     return result.stdout.strip()
 
 

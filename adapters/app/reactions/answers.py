@@ -82,7 +82,7 @@ def fitted(answer: str) -> tuple[str, tuple[File, ...], str]:
         return answer, (), ""
     whole = File.of_text("answer.md", answer, "text/markdown")
     opening = answer[: max(answer.rfind("\n", 0, OPENING), OPENING // 2)]
-    return opening, (whole,), "This is the opening. The whole answer is in answer.md."
+    return opening, (whole,), "This is only the start. The whole answer is in answer.md."
 
 
 def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -> tuple[str, list[Button]]:
@@ -91,7 +91,7 @@ def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -
         case "completed" if turn.prompt and turn.prompt.loop:
             return loop.progress_line(turn.prompt.loop, event.answer), []
         case "completed" if turn.prompt and turn.prompt.is_summarized_by(event.answer):
-            return "From here on, this summary stands for the conversation before it.", []
+            return "From here on, this summary replaces the conversation before it.", []
         case "completed" if turn.prompt and turn.prompt.summary:
             return "The agent wrote no summary, so the conversation stays as it is.", []
         case "completed":

@@ -14,7 +14,7 @@ from domain.session import Session, approvals, terminal
 from domain.text import headline, visible
 
 ON_CARD = 2_500  # characters; more goes in a file
-UNHEARD = "Tapeline was down meanwhile. If the terminal was answered first, that answer holds."
+UNHEARD = "Tapeline was down meanwhile. If you already answered in the terminal, that answer counts."
 OUTCOMES = {
     "rule": "✅ Allowed",
     "once": "✅ Allowed",
@@ -102,7 +102,7 @@ def _card(change: Change, session: Session, asked: Approval) -> Message:
             notes.insert(0, f"Always, {reach}: {headline(visible(covers), 400)}")
         if asked.turn and not asked.terminal:
             rows[0].append(button("This turn", f"{decide} turn"))
-            notes.insert(0, "This turn: every tool, until the answer.")
+            notes.insert(0, "This turn: allows every tool until the agent answers.")
         blocks.append(Block(text="\n".join(notes), style="italic"))
     return message(*blocks, buttons=rows, on_reply=f"{decide} rejected", files=files)
 
@@ -131,7 +131,10 @@ def _question(session: Session, asked: Approval) -> Message:
 def _retire(change: Change, session: Session, asked: Approval, event: ApprovalDecided | ApprovalWithdrawn) -> None:
     if not change.load(Delivery, key := delivery_id(asked.id)).queued:
         return
-    outcome, expired = "🖥 Settled at the terminal" if event.actor == terminal.ACTOR else "↩️ No longer asked", False
+    outcome, expired = (
+        "🖥 Answered in the terminal" if event.actor == terminal.ACTOR else "↩️ No longer needs an answer",
+        False,
+    )
     if isinstance(event, ApprovalDecided):
         detail = "; ".join(", ".join(answer) for answer in event.answers) or event.reason
         outcome = OUTCOMES[event.decision] + (f": {headline(detail, 400)}" if detail else "")

@@ -14,7 +14,7 @@ ADVICE: dict[EngineErrorKind | None, str] = {
     "usage_limit": "The usage limit of your plan is reached. Wait for it to reset, or /handoff to another engine.",
     "retry": "The model's provider is not answering properly. If it lasts, check the network and its status page.",
     "overflow": "That did not fit the model's context window. Tap Try again, or just go on: the agent then gets a "
-    "shortened record of the conversation, and files by their paths. A very long message has to be sent as a file.",
+    "shortened copy of the conversation, and files by their paths. A very long message has to be sent as a file.",
     "no_vision": "This model cannot see images, so it only got their paths. /models marks those that can with 👁.",
 }
 
@@ -39,8 +39,8 @@ def react(change: Change, event: Event, before: State) -> None:
     if not (chat := turn.chat if turn else before.chat):
         return
     if isinstance(event, ContextLost):
-        gone = f"⚠️ {before.engine} no longer has its record of this session, so its own context was lost."
-        change.say(chat, message(f"{gone} It goes on in a new one, which is told the conversation from the log."))
+        gone = f"⚠️ {before.engine} no longer has its session file, so its own context was lost."
+        change.say(chat, message(f"{gone} It continues with the conversation as Tapeline's log has it."))
     elif turn and event.trouble not in turn.troubles and not turn.run:  # a run reports only its end
         text = explained(change.app, before.engine, event.trouble, event.text)
         if event.trouble in ("no_vision", "other"):

@@ -44,14 +44,14 @@ def _notice(event: Event, before: Routine) -> str:
     name = before.defined.name
     match event:
         case RunMissed(overlapped=True):
-            return "" if before.overlapping else f"⏰ {name} is still running, so its next runs are left out."
+            return "" if before.overlapping else f"⏰ {name} is still running, so its next runs are skipped."
         case RunMissed():
             count = f"{event.count}{' or more' * (event.count >= MOST_COUNTED)} run{'s' * (event.count > 1)}"
             return f"⏰ {name} missed {count} from {zone.shown(event.due)} on, while Tapeline was down or asleep."
         case RunFinished(outcome="failed", session=None) if not before.failing:
             return f"⏰ {name} could not start, and further failures are not reported. {event.error}"
         case WatchChecked(error=error) if error and (before.requested or not before.unreachable):
-            return f"👁 {name} cannot be checked: {error}. You will hear when it is back."
+            return f"👁 {name} cannot be checked: {error}. You will get a message when it is back."
         case WatchChecked(error="") if before.unreachable:
             return f"👁 {name} is back."
     return ""
@@ -81,7 +81,11 @@ def _judged(change: Change, watch: Routine, run: Run, answer: str, finished: Run
         if judged and not run.partial:
             change.say(chat, message(bold(run.heading), markdown(clipped(answer, 12_000)), watch.definition.url))
         else:
-            why = f"too much to be judged whole. {answer}" if judged else f"and the analysis failed. {finished.error}"
+            why = (
+                f"too much for the agent to read in full. {answer}"
+                if judged
+                else f"and the analysis failed. {finished.error}"
+            )
             title = f"{run.heading}: {watch.definition.url} has changed, {headline(why, 1_000)}"
             change.say(chat, output(changes_of(change.app, watch, watch.judging), "difference.diff", "diff", title))
     return RunFinished(outcome="relevant") if judged else finished

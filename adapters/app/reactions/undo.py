@@ -22,6 +22,6 @@ def react(change: Change, event: Event, before: State) -> None:
         change.say(request.chat, message(f"⚠️ The {request.direction} failed: {event.reason}"))
         return
     text, back = ("↩️ The turn is undone.", "redo") if event.direction == "undo" else ("↪️ The turn is back.", "undo")
-    blocked = f"Something else now stands in the place of these, so they were left:\n{some(event.skipped)}"
+    blocked = f"These were not restored, because something else is now at their paths:\n{some(event.skipped)}"
     buttons = [[button(back.title(), f"/rewind {before.id} {back} {event.turn} check")]]
     change.say(request.chat, message(text, blocked if event.skipped else "", buttons=buttons))

@@ -7,7 +7,9 @@ from domain.event import Event, State
 from domain.message import Block, bold, button, markdown, message
 from domain.session import Session
 
-GOES_ON = Block(text="The agent works on meanwhile. Reply to this, and it hears you at once.", style="italic")
+GOES_ON = Block(
+    text="The agent keeps working meanwhile. Reply to this, and it gets your answer at once.", style="italic"
+)
 
 
 def react(change: Change, event: Event, before: State) -> None:

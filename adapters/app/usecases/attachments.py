@@ -105,7 +105,7 @@ def check_incoming(file: File, secrets: Secrets) -> File:
     """A person may give the agent a key in a file, but Tapeline's own stay out of the log."""
     if secrets.known_in(file.data):
         raise Refused(
-            f"{file.name} was not taken: it holds a secret of Tapeline's config or environment, and a file is stored "
-            "unchanged or not at all. Send a copy without it, and delete your message."
+            f"{file.name} was not accepted: it holds a secret of Tapeline's config or environment, and a file is "
+            "stored unchanged or not at all. Send a copy without it, and delete your message."
         )
     return file

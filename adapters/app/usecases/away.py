@@ -4,7 +4,7 @@ from adapters.app.core.change import Change
 from domain import desk
 from domain.desk import DESK, Desk
 
-NOT_FOLLOWING = "Terminals are not followed yet, so nothing will come. Run `tapeline terminals on` on the computer."
+NOT_FOLLOWING = "Terminals are not followed yet, so nothing will come. Run `tapeline terminals on` on the machine."
 
 
 def set_away(change: Change, away: bool) -> str:
@@ -14,7 +14,7 @@ def set_away(change: Change, away: bool) -> str:
 
 def describe(state: Desk) -> str:
     if not state.away_since:
-        return "You are at the desk. Terminal sessions send nothing to Telegram."
+        return "You are not away. Terminal sessions send nothing to Telegram."
     return "You are away. " + (
         "Answers and questions of terminal sessions go to Telegram." if state.followed else NOT_FOLLOWING
     )

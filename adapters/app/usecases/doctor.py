@@ -52,16 +52,16 @@ def _config(app: App) -> Finding:
     try:
         instructions.read(app)
     except Refused as refusal:
-        return Finding("config", "fail", "The standing instructions cannot be read.", str(refusal))
+        return Finding("config", "fail", "The instructions file cannot be read.", str(refusal))
     if app.config.folder and not os.path.isdir(app.config.folder):
-        return Finding("config", "fail", f"{app.config.folder} is no folder.", "Create it, or set another `folder`.")
+        return Finding("config", "fail", f"{app.config.folder} is not a folder.", "Create it, or set another `folder`.")
     return Finding("config", "ok", str(app.home / "config.toml"))
 
 
 async def telegram(app: App, call: Call) -> list[Finding]:
     holders = [each.name for each in app.load(Machines, MACHINES).known.values() if each.gateway]
     if not app.config.telegram.connected and app.cluster and holders:
-        return [Finding("token", "ok", f"A worker needs none. It is on {', '.join(holders)}.")]
+        return [Finding("token", "ok", f"A worker needs no token. The bot runs on {', '.join(holders)}.")]
     if not app.config.telegram.connected:
         why = "Telegram is turned off." if app.config.telegram.token else "There is no bot token."
         return [Finding("token", "warn", why, "Run `tapeline telegram setup`.")]
@@ -81,8 +81,12 @@ async def telegram(app: App, call: Call) -> list[Finding]:
 
 def _groups(app: App, bot: dict[str, Any]) -> Finding:
     if bot.get("can_read_all_group_messages"):
-        return Finding("groups", "ok", "Privacy mode is off, in the groups that the bot has joined since.")
-    detail = "Privacy mode is on: in a group where it is no admin, the bot gets only commands and replies."
+        return Finding(
+            "groups",
+            "ok",
+            "Privacy mode is off. That applies in the groups that the bot joined after it was turned off.",
+        )
+    detail = "Privacy mode is on: in a group where it is not an admin, the bot gets only commands and replies."
     fix = "Make it an admin there. Or use /setprivacy at @BotFather, then remove it from the group and add it again."
     return Finding("groups", "warn" if outbox.has_sent_to_a_group(app.views) else "ok", detail, fix)
 
@@ -90,11 +94,15 @@ def _groups(app: App, bot: dict[str, Any]) -> Finding:
 async def _updates(app: App, call: Call, hook: dict[str, Any]) -> Finding:
     ours = app.config.telegram.webhook_url
     if hook["url"] not in ("", ours):
-        return Finding("updates", "fail", "Another program's webhook takes them.", "`tapeline setup` clears it.")
+        return Finding(
+            "updates", "fail", "Another program's webhook gets the bot's messages.", "`tapeline setup` clears it."
+        )
     if ours and hook.get("pending_update_count") and (error := hook.get("last_error_message")):
-        return Finding("updates", "fail", f"The webhook fails: {error}", "Pass webhook_url on to webhook_port.")
+        return Finding(
+            "updates", "fail", f"The webhook fails: {error}", "Forward the requests for webhook_url to webhook_port."
+        )
     if ours:
-        return Finding("updates", "ok", "By webhook.")
+        return Finding("updates", "ok", "Messages arrive by webhook.")
     problem = health.last_heartbeat(app.home).problems.get(health.CONFLICT, "")
     # Listening would disturb a service, here or on another machine. Without an offset, nothing is confirmed.
     if not service_runs(app.home) and not app.cluster:
@@ -104,7 +112,9 @@ async def _updates(app: App, call: Call, hook: dict[str, Any]) -> Finding:
             problem = str(refusal)
     fix = "Stop the other program that uses this token, or give Tapeline a bot of its own."
     return (
-        Finding("updates", "fail", problem, fix) if problem else Finding("updates", "ok", "No other poller was seen.")
+        Finding("updates", "fail", problem, fix)
+        if problem
+        else Finding("updates", "ok", "No other program was seen using this bot.")
     )
 
 
@@ -136,8 +146,10 @@ def _log(app: App) -> Finding:
 def _modes(app: App) -> Finding:
     files = [app.home / name for name in ("config.toml", "log.db", "mirror.db", "views.db")]
     if loose := [str(path) for path in files if path.exists() and path.stat().st_mode & 0o077]:
-        return Finding("modes", "warn", "Some files are not private by their own mode.", f"chmod 600 {' '.join(loose)}")
-    return Finding("modes", "ok", "The home and its files are private.")
+        return Finding(
+            "modes", "warn", "The permissions of some files let other users read them.", f"chmod 600 {' '.join(loose)}"
+        )
+    return Finding("modes", "ok", "Tapeline's home and its files are private.")
 
 
 def _disk(app: App) -> Finding:
@@ -155,4 +167,4 @@ def _service(app: App) -> list[Finding]:
     faults = [
         Finding("service", "fail", each, fix) for each in health.assess(app, health.last_heartbeat(app.home)).faults
     ]
-    return faults or [Finding("service", "ok", "It is running, and makes progress.")]
+    return faults or [Finding("service", "ok", "It is running, and nothing is stuck.")]

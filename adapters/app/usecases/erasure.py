@@ -61,7 +61,7 @@ async def erase(app: App, key: str, progress: Callable[[int], None]) -> list[str
                 await app.do(turns.drop, Session(quote.session or ""), quote.turn)
     for other in {each.session or "" for each in quotes}:  # its engine's spool has the quote
         if launch := app.load(Session, other).launch:
-            await app.do(turns.end_engine, Session(other), launch, "It held a quote of a forgotten session.")
+            await app.do(turns.end_engine, Session(other), launch, "It quoted a session that was erased.")
             await _remove_spools(app, launch)
     notes = [f"Erased too, for quoting it: {each.TYPE} at {each.position}, in {each.session}" for each in quotes]
     settings: list[Event] = []
@@ -163,7 +163,7 @@ def _remaining(app: App, session: Session) -> list[str]:
     natives = dict.fromkeys(each.native for each in events if isinstance(each, EngineIdentified))
     uploads = [Path(session.folder, UPLOADS, each.turn) for each in events if isinstance(each, TurnQueued)]
     copies = [
-        *(f"{session.engine}'s own record of its session {native}, and what its provider keeps" for native in natives),
+        *(f"{session.engine}'s own session file for {native}, and what its provider keeps" for native in natives),
         *([f"the messages in the Telegram chat {session.chat}"] if session.chat else []),
         *(f"the files that you sent, in {path}" for path in uploads if path.exists()),
         *([f"the {session.purpose} {session.routine}, with its own prompt"] if session.routine else []),
@@ -173,7 +173,11 @@ def _remaining(app: App, session: Session) -> list[str]:
             if app.cluster
             else []
         ),
-        *([f"{old}, as it was moved"] if app.cluster and (old := app.home / "log.db").exists() else []),
+        *(
+            [f"{old}, the log as it was before `tapeline migrate`"]
+            if app.cluster and (old := app.home / "log.db").exists()
+            else []
+        ),
         "forks, reruns with their scratch folders, backups and exports that were made before now",
     ]
     return ["These copies remain:", *(f"  - {copy}" for copy in copies)]

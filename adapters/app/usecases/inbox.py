@@ -64,7 +64,7 @@ async def approve(app: App, prefix: str, decision: str, request: str | None, rea
     def work(change: Change) -> Json:
         state = change.load(Session, listing.find(app.views, prefix).id)
         if not state.approvals:
-            raise Refused("That session asks nothing now. `tapeline waiting` lists those that do.")
+            raise Refused("That session has no open request. `tapeline waiting` lists those that do.")
         if not request and len(state.approvals) > 1:
             raise Refused(f"It has several requests. `tapeline show {state.id}` lists them: name one with --request.")
         asked = approvals.pending(state, request or state.approvals[0].id)

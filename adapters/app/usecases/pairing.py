@@ -19,7 +19,7 @@ async def invitation(app: App) -> str:
     await app.commit(lambda change: change.do(access.offer, Access(ACCESS), code, time.time()), actor="cli")
     bot = app.load(Access, ACCESS).bot
     how = f"Open https://t.me/{bot}?start={code} and tap Start." if bot else f"Send this to the bot: /start {code}"
-    return f"{how}\nIt works once, within {PAIRING_SECONDS // 60} minutes. Its sender may run agents as you."
+    return f"{how}\nIt works once, within {PAIRING_SECONDS // 60} minutes. Whoever uses it can run agents as you."
 
 
 async def pair_owner(app: App) -> None:

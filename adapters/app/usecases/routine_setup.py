@@ -74,7 +74,7 @@ def address(typed: str) -> str:
     except ValueError:
         valid = False
     if not valid or not re.search(r"[.:]|localhost", typed):
-        raise Refused(f"{typed[:100]!r} is no web address. Write it like https://example.org/page.")
+        raise Refused(f"{typed[:100]!r} is not a web address. Write it like https://example.org/page.")
     if parts.password:
         raise Refused("An address with a password in it cannot be watched. Use one without.")
     return url

@@ -70,4 +70,4 @@ async def _rewound(app: App, session: Session, request: RewindRequested) -> list
         saved=prepared.saved if prepared else None,
         skipped=tuple(skipped),
     )
-    return [done, ContextDropped(reason="A turn was taken back or brought back.")]
+    return [done, ContextDropped(reason="A turn was undone or redone.")]

@@ -80,7 +80,9 @@ async def wait_for_remote(app: App, chat: str) -> None:
         for key, asked in waiting.items():
             failure = machines.unreachable(app, asked.folder) if machines.asleep(app, asked.folder) else ""
             if time.time() > asked.at + PATIENCE_SECONDS:
-                failure = f"{machines.of(app, asked.folder).name} did not answer, so nothing was done. See its log."
+                failure = (
+                    f"{machines.of(app, asked.folder).name} did not answer, so nothing was done. See its service log."
+                )
             if failure:
                 await app.commit(lambda change: _close(change, key, asked, failure), cause=asked.ref)  # noqa: B023
         await wait_any(changed, seconds=1)

@@ -119,7 +119,7 @@ class Driver:
                 await self.app.do(turns.end_engine, session, self.launch.id, "Its settings changed.")
                 return
             if self.launch and session.idle and session.offset > LARGEST_SPOOL:
-                await self.app.do(turns.retire, session, self.launch.id, "Its spool was full.")
+                await self.app.do(turns.retire, session, self.launch.id, "Its output file reached the size limit.")
                 return
             sessions.import_terminal_turns(self.app, session)
             if session.left and self.app.load(Session, session.id).native != session.native:

@@ -57,7 +57,7 @@ async def _add_worktree(runner: ProcessRunner, task: AddWorktree) -> OperationRe
     if (await runner.run("git", "check-ref-format", "--branch", task.branch))[0] or task.branch.startswith("-"):
         raise Refused(f"{task.branch!r} cannot be a branch's name. Use letters, digits, dashes and slashes.")
     if (await runner.run("git", "rev-parse", "--verify", "HEAD"))[0]:
-        raise Refused(f"{runner.folder} is no git repository with a commit, so it can have no worktree.")
+        raise Refused(f"{runner.folder} is not a git repository with a commit, so it cannot have a worktree.")
     await runner.git("worktree", "prune")
     trees = [_fields(each) for each in (await runner.git("worktree", "list", "--porcelain")).split("\n\n")]
     name = re.sub(r"[^\w.-]", "-", f"{os.path.basename(trees[0]['worktree'])}-{task.branch}")

@@ -101,7 +101,7 @@ class Member:
         assert self._duties
         EPOCH.set(epoch)
         self._app.leading_since = time.time()
-        logger().info(f"This machine holds Telegram and the schedule, in epoch {epoch}.")
+        logger().info(f"This machine runs the bot and the scheduled jobs, in epoch {epoch}.")
         try:
             await self._duties()
         finally:

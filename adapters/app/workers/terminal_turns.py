@@ -20,12 +20,12 @@ LINE_SECONDS = 3  # for a line to open after a turn's end
 RECHECK_SECONDS = 5
 LOOK_SECONDS = 0.2
 FORKED = (
-    "A terminal that cannot be reached has that session open, or may have, so this goes on in a fork of it ({}), "
+    "That session may be open in a terminal that Tapeline cannot reach, so this goes on in a fork of it ({}), "
     "which knows the conversation so far. The terminal does not see it."
 )
 ASIDE = (
-    "A terminal may have this session open, so {} goes on in a new record, which is told the conversation so far. "
-    "Its background commands end, and the line that opens it in a terminal changes."
+    "A terminal may have this session open, so {} goes on in a new session file, with the conversation so far. "
+    "Its background commands end, and its resume command changes."
 )
 
 
@@ -74,11 +74,11 @@ def _ended(app: App, session: Session, now: float) -> str:
     """Why the record of the running turn will not go on."""
     turn, quiet = session.running, now - max(session.active_at, app.started)
     if turn and turn.id != session.recorded and quiet > RETURN_SECONDS:
-        return "The terminal did not take the message."
+        return "The terminal did not accept the message."
     if session.forgotten or quiet > terminal.SILENCE_SECONDS:
         return "Nothing more was heard from the terminal."
     if session.queue and turn and not turn.chat and app.machine not in app.load(Desk, DESK).followed:
-        return "Terminals are not followed, so the rest of this turn is not on the log."
+        return "Terminals are not followed, so the rest of this turn is not in the log."
     # Claude Code keeps a note of its sessions. The others take a search, and nothing tells of OpenCode's.
     doubted = session.engine == "claude" or (session.queue and session.engine != "opencode")
     if doubted and quiet > LINE_SECONDS and not _surely_held(app, session):
@@ -121,6 +121,6 @@ def _step_aside(change: Change, key: str) -> None:
     session = change.load(Session, key)
     if session.native and (turn := turns.due(session, change.now)):
         change.cause, change.session = turn.ref, key
-        change.do(lifecycle.drop_context, session, "A terminal may have its record open.", left_to_terminal=True)
+        change.do(lifecycle.drop_context, session, "A terminal may have its session file open.", left_to_terminal=True)
         if turn.chat:
             change.say(turn.chat, message(ASIDE.format(session.engine), silent=True))

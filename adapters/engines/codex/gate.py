@@ -84,7 +84,7 @@ def answering(hooks: list[Json]) -> list[Json]:
 def breach(thread: Json, hooks: list[Json]) -> str:
     """Why this thread would not ask, if it would not."""
     if (thread.get("approvalPolicy"), thread.get("approvalsReviewer")) != ("untrusted", "user"):
-        return "Codex did not take the setting under which it asks before each tool. Check its managed requirements."
+        return "Codex refused the setting that makes it ask before each tool call. Check its managed requirements."
     if managed := [hook["sourcePath"] for hook in answering(hooks) if hook.get("isManaged")]:
         return (
             f"A managed hook in {managed[0]} would answer Codex's requests in your place. Ask its owner to remove it."

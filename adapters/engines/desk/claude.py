@@ -84,7 +84,7 @@ class Hooks:
             else:
                 _encode(writer, await self._asked(key.decode(), event, gone))
         except Exception:
-            logger().exception("A hook of Claude Code's could not be answered.")
+            logger().exception("A Claude Code hook could not be answered.")
             _encode(writer, None)
         finally:
             writer.close()

@@ -83,4 +83,4 @@ class Records:
             ):
                 self._deferred[transcript.source] = transcript
         except Exception:  # one bad record blocks no other
-            logger().exception("A terminal's record could not be read.", source=transcript.source)
+            logger().exception("A terminal's session file could not be read.", source=transcript.source)

@@ -21,11 +21,11 @@ async def follow(app: App) -> None:
 
         records = Records(app)
         workers: dict[str, Worker] = {
-            "terminals' records": records.read,
+            "terminals' session files": records.read,
             "Claude Code's hooks": partial(claude.serve, app),
             "Codex's daemon": partial(codex.attach, app, records.notice),
         }
-        workers |= {f"the records in {folder}": partial(records.watch, folder) for folder in records.folders}
+        workers |= {f"the session files in {folder}": partial(records.watch, folder) for folder in records.folders}
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(restart_on_failure(name, work)) for name, work in workers.items()]
             await _until(app, False)

@@ -63,7 +63,7 @@ class Relay:
             while line := await orders.readline():
                 await self._obey(json.loads(line))
         except (Unavailable, httpx.HTTPError, ValueError) as error:
-            print(f"The link to its server broke: {error}", file=sys.stderr)
+            print(f"The connection to its server broke: {error}", file=sys.stderr)
         finally:
             watcher.cancel()
             if self._working:  # the server would go on with nobody watching

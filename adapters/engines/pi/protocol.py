@@ -39,7 +39,7 @@ GATE = "tapeline-gate"
 OURS = "tapeline:"  # starts whatever the gate says
 LEVELS = ("off", "minimal", "low", "medium", "high")
 OFFERED = {"all": (), "web": ("--tools", OWN_FETCH), "none": ("--no-tools", "--no-mcp")}
-NO_GATE = "Pi did not load Tapeline's gate, so it would not ask before its tools. Check `args` under [pi]."
+NO_GATE = "Pi did not load Tapeline's extension, so it would not ask for approvals. Check `args` under [pi]."
 
 
 def _name(model: Json | None) -> str:

@@ -85,7 +85,7 @@ class Database:
                 raise psycopg.OperationalError(str(error)) from None
             except psycopg.Error as error:
                 if error.sqlstate == STALE_EPOCH:
-                    raise Deposed("Another machine has taken over Telegram and the schedule.") from None
+                    raise Deposed("Another machine has taken over the bot and the scheduled jobs.") from None
                 raise
         return [Linked(position, row, hashed) for row, (position, hashed) in zip(rows, links, strict=True)]
 

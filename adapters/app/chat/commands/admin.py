@@ -81,7 +81,7 @@ def update_to(request: Request) -> str:
     operation_usecases.request(
         request.change, request.chat, request.app.place(str(request.app.home)), UpdateTapeline(commit=request.args)
     )
-    return "Trying the new version first…"
+    return "Testing the new version before installing it…"
 
 
 def _busy(request: Request) -> list[Session]:

@@ -57,7 +57,8 @@ def mode(request: Request) -> Message:
     current = session_settings.mode_of(request.app, session)
     return message(
         f"This session's mode is {current}.",
-        "ask: only reading in the folder passes\nedits: so do edits in the folder\nauto: everything passes",
+        "ask: only reading in the folder needs no approval\nedits: edits in the folder need none either\n"
+        "auto: nothing needs approval",
         buttons=choices("mode", modes, current),
     )
 
@@ -85,7 +86,7 @@ def _rules(request: Request, path: str, page: int) -> Message | str:
     entries = request.app.config.of(engine).allowed_tools if request.app.is_local(path) else ()
     standing = f"\n\nFrom [{engine}] allowed_tools in config.toml: {', '.join(entries)}" if entries else ""
     if not rules:
-        return f"No Always rules hold in {path}.{standing}"
+        return f"There are no Always rules in {path}.{standing}"
     described = {key: f"{number}. {rule.describe()}" for number, (key, rule) in enumerate(rules.items(), 1)}
     buttons = [button(f"Revoke {headline(text, 40)}", f"/revoke {key} {path}") for key, text in described.items()]
     shown = "\n".join(headline(text, 300) for text in on_page(list(described.values()), page))

@@ -33,14 +33,14 @@ def _session(request: Request) -> sessions.SessionRow:
     "Search past sessions",
     usage="WORDS",
     example="/recall login timeout",
-    asks="Which words shall I search for?",
+    asks="What should I search for?",
 )
 def recall(request: Request) -> Message:
     blocks: list[Block | str] = []
     for hit in search.find(request.app.journal.store, request.args, HITS, request.scope):
         facts = f"{hit.session.id} · {formatting.when(hit.event.at)} · {hit.kind}"
         blocks += [bold(hit.session.title or "Untitled"), f"{facts}\n{hit.snippet}"]
-    return message(*blocks or ["Nothing has all of those words."])
+    return message(*blocks or ["Nothing matches all of those words."])
 
 
 @command("usage", "Audit", "Show tokens and cost")
@@ -105,7 +105,7 @@ async def verify(request: Request) -> Message:
         stopped.set()  # a thread cannot be cancelled
     if result.bad_position:
         return message(f"⚠️ {formatting.verified(result)}")
-    said = f"✅ {result.head.position} events verified. Keep this message: the command proves later that they stand."
+    said = f"✅ {result.head.position} events verified. Keep this fingerprint, to check later that they are unaltered:"
     return message(said, code(f"tapeline verify --expect {result.head}"))
 
 
@@ -145,8 +145,8 @@ async def share(request: Request) -> None:
 @command("unshare", "Audit", "Delete the shared page from the chat", usage="[ID]", example="/unshare 3f2a", risky=True)
 def unshare(request: Request) -> str:
     if not (sent := _shares(request, _session(request).id)[:-1]):
-        raise Refused("That session was not shared here. For another than the current one, use /unshare ID.")
+        raise Refused("That session was not shared here. For a different session, use /unshare ID.")
     for key in sent:
         if not _exists(request, removal := delivery_id("unshare", key)):
             request.change.revise(key, Message(), name=removal)
-    return "Taken back. Forwarded and saved copies stay, and so does a page that was sent over 48 hours ago."
+    return "The page is deleted. Forwarded and saved copies stay, and so does a page that was sent over 48 hours ago."

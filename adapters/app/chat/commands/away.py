@@ -15,7 +15,7 @@ USUAL, MOST = 10, 50
 
 
 def _away(request: Request, away: bool) -> str:
-    request.owner_only("say that, since the terminals are theirs")
+    request.owner_only("change that, since the terminal sessions are theirs")
     return away_usecases.set_away(request.change, away)
 
 
@@ -83,7 +83,7 @@ def last_words(request: Request) -> None:
     change.session = session.id
     for asked in session.approvals:
         if asked.terminal and request.scope is not None:
-            raise Refused("That request is a terminal's. The owner can answer it in their private chat.")
+            raise Refused("That request comes from a terminal session. The owner can answer it in their private chat.")
         terminals.send_card(change, request.chat, session, asked)
     if not session.approvals:
         event = request.app.journal.log.event(desk.last_finish(request.app.views, session.id) or 0)

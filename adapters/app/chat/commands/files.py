@@ -27,13 +27,13 @@ def _inside(request: Request, typed: str) -> Path:
     try:
         path = Path(os.path.realpath(os.path.join(folder, os.path.expanduser(typed.strip("'\"`“”")))))
     except ValueError:
-        raise Refused("That is no path.") from None
+        raise Refused("That is not a valid path.") from None
     if not path.is_relative_to(folder) or path.is_relative_to(request.app.home):
         raise Refused(f"{typed[:200]} lies outside {folder}, or belongs to Tapeline itself.")
     if not os.path.exists(path):
         raise Refused(f"There is no {typed[:200] or folder}. /find looks for files by name.")
     if not os.access(path, os.R_OK):
-        raise Refused(f"{typed[:200]} may not be read. Check its permissions.")
+        raise Refused(f"{typed[:200]} cannot be read. Check its permissions.")
     return path
 
 

@@ -43,7 +43,7 @@ def _path(request: Request, typed: str) -> str:
 def _make(request: Request, new: Project) -> None:
     _known(request).check_free(new.name)
     if occupied(parts(new.path)[1]):
-        raise Refused(f"{new.path} already exists. `/add {new.name} {new.path}` registers it as it is.")
+        raise Refused(f"{new.path} already exists. `/add {new.name} {new.path}` adds it as it is.")
     task = MakeProject(project=new, git="no-git" not in request.flags, forum=request.forum)
     operation_usecases.request(request.change, request.chat, new.path, task)
 
@@ -114,7 +114,7 @@ def add(request: Request) -> None:
 def describe(request: Request) -> str:
     name, text = _words(request, 1, 2, "/describe NAME TEXT")
     request.change.do(project.describe, _known(request), name, text)
-    return "Noted."
+    return "The description is saved."
 
 
 @command("list", "Folders", "List the named folders", aliases=("projects",))

@@ -67,7 +67,7 @@ def fork_at(request: Request) -> None:
     session, turn = request.args.split()
     known = [each.turn for each in finished(request.app, session)]
     if turn not in known:
-        raise Refused("That turn was undone. /history shows the present ones.")
+        raise Refused("That turn was undone. /history shows the remaining ones.")
     request.change.say(
         request.chat, message(_fork(request, request.change.load(Session, session), known.index(turn) + 1))
     )
@@ -150,7 +150,7 @@ def system(request: Request) -> Message | str:
     request.local()
     text, path = instructions.read(request.app), instructions.source(request.app)
     if not text:
-        return f"There are no standing instructions. Write them in {path}."
+        return f"No instructions are set for all sessions. Write them in {path}."
     if request.args:
         one_of(request.args, ["reload"], "option")
         return f"Read {len(text):,} characters from {path}. They apply from the next turn."

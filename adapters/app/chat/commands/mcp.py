@@ -40,7 +40,7 @@ async def mcp(request: Request) -> Message:
         raise Refused("Tapeline's own tools are always on.")
     if verb in REMOVING:
         mcp_setup.save(app, name, None)
-        return await _shown(request, f"There is no {name} from the next turn on.")
+        return await _shown(request, f"{name} is removed, from the next turn on.")
     mcp_setup.switch(app, name, verb not in OFF)
     return await _shown(request, f"{name} is {'off' if verb in OFF else 'on'} from the next turn.")
 

@@ -55,12 +55,12 @@ def cron(request: Request) -> Message | str:
             return _step(request, f"/cron add {rest}".strip(), question, options)
     schedule, words = reading.read(rest, request.change.now, zone.current(request.app.journal.log))
     if not words:
-        asked = "What should it do? Send it like this: Name: the words for the agent"
+        asked = "What should it do? Send it like this: Name: the prompt for the agent"
         return _step(
             request, f"/cron add {rest}{reading.ENDS}", f"It will run {reading.in_plain_words(schedule)}. {asked}"
         )
     job = routine_setup.add_job(request.change, request.peek(), request.chat, rest)
-    trial = "Nobody taps a button at night. In a trial run, Always makes a rule for this job alone."
+    trial = "It may need approvals while you are away. In a trial run, tap Always to allow a tool for this job only."
     buttons = [[button("Trial run", f"/cron run {job.id}")]]
     return message(
         routine_setup.confirmation(request.change, job), trial if job.defined.mode != "auto" else "", buttons=buttons
@@ -134,7 +134,9 @@ def _manage(request: Request, kind: Kind, verb: str, rest: str) -> Message | str
     }
     buttons = [button(label, f"{typed} {action} {it.id}") for label, action in actions.items()]
     about = summary(it._replace(enabled=state.enabled, due=state.due))
-    asked = {"job": "It starts now.", "watch": "It is checked now. You hear only of a relevant change."}[kind]
+    asked = {"job": "It starts now.", "watch": "Checking now. You get a message only if something relevant changed."}[
+        kind
+    ]
     granted = [button("Rules", f"/rules_page job:{it.id} 1")] if change.load(RuleSet, f"job:{it.id}").rules else []
     rows = [buttons[:2], buttons[2:], [button("‹ All", f"{typed} list"), *granted]]
     return message(about, it.url, headline(it.prompt, 500), asked if verb == "run" else "", buttons=rows)
@@ -186,4 +188,4 @@ def _zone_named(typed: str) -> str:
         return found
     close = get_close_matches(key[:60], [*cities, *known], n=1)
     hint = f"Did you mean {known[cities.get(close[0], close[0])]}?" if close else "Write it like Europe/Berlin."
-    raise Refused(f"There is no zone {typed[:60]!r}. {hint}")
+    raise Refused(f"There is no time zone {typed[:60]!r}. {hint}")

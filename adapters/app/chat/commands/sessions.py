@@ -30,7 +30,7 @@ RESUME_LINE = re.compile(
 LISTED = 200
 MARKS = {"waiting": "✋ ", "running": "⏳ ", "queued": "⏳ "}
 PICKERS: dict[str, tuple[str, SessionStatus]] = {
-    "switch": ("Sessions. Tap one to go on with it.", "active"),
+    "switch": ("Sessions. Tap one to switch to it.", "active"),
     "unarchive": ("Archived sessions. Tap one to bring it back.", "archived"),
     "delete": ("Tap the session to delete.", "active"),
 }
@@ -118,7 +118,9 @@ def resume(request: Request) -> Message | None:
         read_record(request.app, engine, native, request.peek().folder)
     key = lineage.session_of(request.app.views, native)
     if not key or not request.sees(listing.find(request.app.views, key).chat):
-        raise Refused("This chat knows no session with that id. The owner's private chat also finds a terminal's.")
+        raise Refused(
+            "This chat knows no session with that id. To continue a terminal session, use the owner's private chat."
+        )
     sessions.select(request.change, request.chat, key)
     session = sessions.current(request.change, request.chat)
     if not prompt:

@@ -39,7 +39,9 @@ def stop(request: Request) -> Message | None:
         idle = "" if own else "Cancelled." if asked else "Nothing is running."
         return message(text) if (text := idle if said is None else said) else None
     idle = "" if own else "Nothing is running in this session."
-    return message(idle if said is None else said, "These go on. Tap one to stop it:", buttons=others[:OFFERED])
+    return message(
+        idle if said is None else said, "These are still running. Tap one to stop it:", buttons=others[:OFFERED]
+    )
 
 
 def _stop_session(request: Request, session: Session) -> str | None:
@@ -82,7 +84,7 @@ def cancel(request: Request) -> Message | str | None:
     if not (asked := request.settings.awaited):
         return stop(request)
     request.change.add(request.settings, ArgumentAwaited())
-    goes_on = " The turn goes on: /stop stops it." if request.peek().running else ""
+    goes_on = " The turn is still running: /stop stops it." if request.peek().running else ""
     return f"Cancelled {str(asked.command).split()[0]}.{goes_on}"
 
 

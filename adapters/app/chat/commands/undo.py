@@ -40,7 +40,7 @@ async def diff(request: Request) -> Message | str:
     problems = [f"⚠️ There is no checkpoint: {each.problem}" for each in done[-1:] if each.problem]
     if not changing or not (old := changing[0].before) or not (new := changing[-1].after):
         nothing = "This session" if request.args else "The last turn"
-        return problems[0] if problems else f"{nothing} changed no file that checkpoints hold."
+        return problems[0] if problems else f"{nothing} changed no file, apart from any that are ignored or over 20 MB."
     paths = sorted({path for each in changing for path in each.changed})
     real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
     hidden = [each for each in real if is_secret(os.path.join(changing[0].folder, each), str(request.app.home))]
@@ -95,7 +95,7 @@ async def _rewind(request: Request, key: str, direction: Direction, turn: str | 
     if not candidates:
         raise Refused(f"This session has no turn of its own to {direction}.")
     if turn not in (None, (exchange := candidates[0]).turn):
-        raise Refused(f"The session has gone on since. Send /{direction} again.")
+        raise Refused(f"The session has changed since then. Send /{direction} again.")
     files = code(some(exchange.changed)) if exchange.changed else "It changed no file."
     listed = [f"{direction.title()}: “{headline(exchange.prompt.text)}”", files, *await _limits(request, exchange)]
     doubts = [] if sure else await _doubts(request, exchange, direction)
@@ -118,7 +118,7 @@ async def _limits(request: Request, exchange: Exchange) -> list[str]:
     gone = [each for each in before if not os.path.lexists(os.path.join(exchange.folder, each))]
     notes = {"These stay as they are": after, "⚠️ These are gone, and cannot be brought back": gone}
     said = [f"{what}: {headline(', '.join(paths[:40]), 400)}" for what, paths in notes.items() if paths]
-    return ["\n".join(("Checkpoints hold no ignored files and none over 20 MB.", *said))] if said else []
+    return ["\n".join(("Checkpoints leave out ignored files and files over 20 MB.", *said))] if said else []
 
 
 async def _doubts(request: Request, exchange: Exchange, direction: Direction) -> list[str]:
@@ -136,7 +136,7 @@ async def _doubts(request: Request, exchange: Exchange, direction: Direction) ->
     doubts = [f"⚠️ Changed since:\n{some(since.decode(errors='replace').splitlines())}"] if since else []
     calls = "\n".join(named(request.app, exchange))
     if direction == "undo" and (unnamed := [each for each in exchange.changed if os.path.basename(each) not in calls]):
-        doubts.append(f"⚠️ None of the turn's calls names these. They may be yours:\n{some(unnamed)}")
+        doubts.append(f"⚠️ No tool call of the turn mentions these files. The changes may be yours:\n{some(unnamed)}")
     if checkpoints.others_at_work(
         request.app.views, exchange.session, request.app.place(exchange.folder), exchange.position
     ):
