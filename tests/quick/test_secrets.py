@@ -103,3 +103,28 @@ async def test_an_engine_is_told_when_the_standing_instructions_are_emptied(chat
         (chat.state / "SKILL.md").write_text(text)
         await chat.send("hello")
     assert "There are none any more" in chat.model.asks[-1].text
+
+
+TOKEN = "ghp_" + "Zk93hfQ1xLm2" * 3
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "/shell echo GITHUB_TOKEN={} > .env",
+        "/git remote add origin https://{}@example.invalid/a.git",
+        "/cron add daily 9:00 Deploy: use {}",
+        "/watch add http://127.0.0.1:9/?key={} 30m Shop: price",
+    ],
+)
+async def test_nothing_runs_with_the_mask_in_place_of_a_token(chat, line):
+    assert "it would have used [secret] instead" in await chat.send(line.format(TOKEN))
+    assert not await chat.events("routine.defined") and not (chat.project / ".env").exists()
+    assert "origin" not in await chat.send("/git remote")
+
+
+async def test_a_line_with_a_token_has_no_always(stage):
+    stage.config["approvals"] = "ask"
+    await stage.start()
+    stage.ask(Shell(f"echo {TOKEN} | ./deploy"), Say("DONE"))
+    assert not (await stage.card()).button("Always")

@@ -145,3 +145,68 @@ def test_a_token_is_found_where_two_pieces_of_a_large_file_meet():
 def test_text_that_only_looks_like_secrets_does_not_hold_the_service_up():
     for text in ("\\" * 60_000, ("eyJ-" * 4000 + " ") * 60, "-----BEGIN PRIVATE KEY-----" + "\\" * 60_000):
         assert Secrets(["_own_key_Zk93"]).mask(f"{text} Zk93") == f"{text} Zk93"
+
+
+def inheriting(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    return Config().secrets()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        *("JIRA_PROJECT_KEY=PLATFORM", "SONAR_PROJECT_KEY=acme-web2", "SSH_KEY=id_ed25519", "USE_TOKEN=false"),
+        *("CACHE_KEY=package-lock.json", "PROXY_BYPASS=internal.example", "DESKTOP_SESSION=ubuntu-wayland"),
+        *(f"STRIPE_KEY=pk_test_{some(24)}", "AWS_ACCESS_KEY=AKIAIOSFODNN7EXAMPLE"),
+        "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
+    ],
+)
+def test_settings_and_public_values_are_no_secrets(monkeypatch, setting):
+    name, value = setting.split("=")
+    for secrets in (Config(claude={"env": {name: value}}).secrets(), inheriting(monkeypatch, name, value)):
+        assert secrets.mask(setting) == setting and not secrets.any_in(setting.encode())
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        *("SSHPASS={}", "DBPASS={}", "API_KEYS={}", "GH_TOKEN2={}", "BW_SESSION={}", "OP_SESSION_me={}", "MAPS_KEY={}"),
+        *("ANTHROPIC_CUSTOM_HEADERS=x-team: web\nx-api-key: {}", "OTEL_HEADERS=a=b,Authorization=Bearer {}"),
+        "AZURE_STORAGE_CONNECTION_STRING=Protocol=https;AccountName=acme;AccountKey={};Suffix=example.net",
+    ],
+)
+def test_an_inherited_secret_is_masked_by_itself_too(monkeypatch, setting):
+    secrets = inheriting(monkeypatch, *setting.format(value := "Zk93hfQ1xLm2Rt77").split("=", 1))
+    assert secrets.mask(f"{setting.format(value)} {value}") == f"{setting.format(MASK)} {MASK}"
+
+
+@pytest.mark.parametrize(("name", "value"), [("DB_PASSWORD", "correcthorse"), ("PGPASSWORD", "hunter2")])
+def test_a_short_or_plain_password_is_masked_only_after_its_name(monkeypatch, name, value):
+    secrets = inheriting(monkeypatch, name, value)
+    for line in ("{}={}\nA=b", 'declare -x {}="{}"', "{}: {}", json.dumps('"{}": "{}"')):
+        assert secrets.mask(line.format(name, value)) == line.format(name, MASK)
+    assert secrets.mask(f"Ask {value}") == f"Ask {value}"
+    assert secrets.mask_unfinished(f"{name}={value[:-1]}") == f"{name}="
+
+
+def test_the_password_of_any_address_is_masked_and_a_placeholder_is_not():
+    address = "postgres://app:{}@db.internal/app"
+    assert Secrets().mask(address.format("Xk93hfQ1xLm2")) == address.format(MASK)
+    plain = [address.format(each) for each in ("password", "postgres", "${PASS}", "$DB_PASS", "<password>", "PASSWORD")]
+    for text in (*plain, "http://localhost:3000?to=me@example.org", json.dumps("http://db:5432\nme@example.org")):
+        assert Secrets().mask(text) == text
+
+
+@pytest.mark.parametrize("spelling", ["plain", "json"])
+def test_the_tail_of_a_private_key_is_masked(spelling):
+    masked = Secrets().mask(SPELLINGS[spelling]("\n".join(("$ tail key", *KEY.splitlines()[-6:]))))
+    assert masked == SPELLINGS[spelling](f"$ tail key\n{MASK}\n-----END RSA PRIVATE KEY-----")
+    assert Secrets().mask(prose := "It ends with -----END PRIVATE KEY-----") == prose
+
+
+@pytest.mark.parametrize(
+    "line", ["aws_secret_access_key = {} ", "Authorization: Bearer {} ", "pg://app:{}@db ", KEY[:97] + "{}\n"]
+)
+def test_a_preview_shows_no_part_of_a_secret_after_its_label(line):
+    text = line.format("Zk93" + some(36))
+    assert not any("Zk9" in Secrets().mask_unfinished(text[:size]) for size in range(len(text) + 1))

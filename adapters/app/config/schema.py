@@ -1,8 +1,7 @@
 """The settings. docs/configuration.md is made from their defaults and comments."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, Literal, get_args
@@ -10,6 +9,7 @@ from urllib.parse import parse_qsl, unquote
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from adapters.app.config import credentials
 from adapters.app.config.fields import (
     Address,
     Arguments,
@@ -28,7 +28,7 @@ from adapters.app.config.fields import (
     Word,
     machine_name,
 )
-from adapters.app.system.masking import PIECE, Secrets
+from adapters.app.system.masking import Secrets
 from domain.loop import MOST_ROUNDS
 from domain.machine import SharedSettings
 from domain.policy import Mode
@@ -39,14 +39,6 @@ SpeechProvider = Literal["auto", "local", "groq", "assemblyai", "openai", "sarva
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS|_PAT$", re.IGNORECASE)
 CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
-SETTING_NAME = re.compile("[_-](ID|TYPE|GRANT|MODE|METHOD|NAME|USER|USERNAME|REALM|SCOPE|PROVIDER)$", re.IGNORECASE)
-INHERITED_NAME = re.compile(
-    "(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE)_?KEY)(_|$)|_(KEY|PAT|PASS|PWD|AUTH)$",
-    re.IGNORECASE,
-)
-PLACE_NAME = re.compile("_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|COMMAND|CMD|HELPER|TTL|MS|EXPIRATION)$", re.IGNORECASE)
-WORDS = re.compile("[a-z]+([_-][a-z]+)+")
-LOGIN = re.compile(r"://([^\s/:]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
 SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
 MCP_PRESETS = ("browser", "fetch", "memory", "filesystem", "github", "context7")
 
@@ -58,24 +50,7 @@ def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _credentials(named: Iterable[tuple[str, str]], names: re.Pattern[str]) -> list[str]:
-    """Not `AUTH_TYPE=service_account` and its like."""
-    found = ((name, value) for name, value in named if names.search(name))
-    return [value for name, value in found if not (SETTING_NAME.search(name) and WORDS.fullmatch(value))]
-
-
-def _passwords(*texts: str) -> Iterator[str]:
-    """Those of the addresses in them. One that is also the user's or database's name counts only in place."""
-    for user, password, rest in (each for text in texts for each in LOGIN.findall(text)):
-        reads_as_name = len(password) < PIECE or WORDS.fullmatch(password)
-        is_name = reads_as_name and password in re.split("[:/]", f"{user}/{rest}")
-        yield from [f":{password}@"] if is_name else [password, unquote(password)]
-
-
-def _inherited() -> list[str]:
-    """The secrets of this process's environment, which engines and commands get too."""
-    named = [(name, value) for name, value in os.environ.items() if not PLACE_NAME.search(name)]
-    keys = _credentials(((name, value) for name, value in named if not SETTING_NAME.search(name)), INHERITED_NAME)
-    return [*keys, *_passwords(*os.environ.values())]
+    return [value for _, value in credentials.among(named, names)]
 
 
 class Section(BaseModel):
@@ -106,7 +81,7 @@ class TelegramConfig(Section):
         return bool(self.token) and self.enabled
 
     def secrets(self) -> list[str]:
-        passwords = _passwords(self.proxy, self.api_url, self.webhook_url)
+        passwords = credentials.passwords(self.proxy, self.api_url, self.webhook_url)
         return [self.token, self.token.partition(":")[2], self.webhook_secret, *passwords]
 
 
@@ -120,7 +95,7 @@ class EngineConfig(Section):
     def secrets(self) -> list[str]:
         words = (*self.command, *self.args)
         keys = [value.strip("'\"") for name, value in _options(words) if CREDENTIAL_OPTION.search(name)]
-        return [*keys, *_credentials(self.env.items(), SECRET_NAME), *_passwords(*words, *self.env.values())]
+        return [*keys, *_credentials(self.env.items(), SECRET_NAME), *credentials.passwords(*words, *self.env.values())]
 
 
 class OpenCodeConfig(EngineConfig):
@@ -131,7 +106,7 @@ class OpenCodeConfig(EngineConfig):
     allow_http: bool = False  # Allow plain HTTP to another machine
 
     def secrets(self) -> list[str]:
-        return [*super().secrets(), self.password, *_passwords(self.url)]
+        return [*super().secrets(), self.password, *credentials.passwords(self.url)]
 
 
 class SpeechConfig(Section):
@@ -149,7 +124,10 @@ class SpeechConfig(Section):
 
     def secrets(self) -> list[str]:
         values = self.model_dump()
-        return [*(value for name, value in values.items() if name.endswith("_key")), *_passwords(*values.values())]
+        return [
+            *(value for name, value in values.items() if name.endswith("_key")),
+            *credentials.passwords(*values.values()),
+        ]
 
 
 class StoreConfig(Section):
@@ -158,7 +136,7 @@ class StoreConfig(Section):
 
     def secrets(self) -> list[str]:
         passwords = re.findall(r"[?&](?:ssl)?password=([^&]+)", self.url)
-        return [*_passwords(self.url), *passwords, *map(unquote, passwords)]
+        return [*credentials.passwords(self.url), *passwords, *map(unquote, passwords)]
 
 
 class BudgetConfig(Section):
@@ -185,7 +163,7 @@ class McpConfig(Section):
         words = (*self.command, *self.args)
         named = [*self.env.items(), *self.headers.items(), *parse_qsl(self.url.partition("?")[2]), *_options(words)]
         values = _credentials(named, CREDENTIAL_NAME)
-        passwords = _passwords(*words, self.url, *self.env.values())
+        passwords = credentials.passwords(*words, self.url, *self.env.values())
         return [self.token, *passwords, *values, *(value.rpartition(" ")[2] for value in values)]
 
 
@@ -256,11 +234,13 @@ class Config(Section):
 
     @cached_property
     def _secrets(self) -> Secrets:
-        return Secrets(_inherited())
+        return credentials.inherited()
 
     def secrets(self) -> Secrets:
         """Always the same object, so that a credential that is added later is masked everywhere."""
         self._secrets.add(secret for name in ENGINES for secret in self.of(name).secrets())
         self._secrets.add(secret for each in self.mcp.values() for secret in each.secrets())
         self._secrets.add([*self.telegram.secrets(), *self.store.secrets(), *self.speech.secrets()])
+        environments = [*(self.of(name).env for name in ENGINES), *(each.env for each in self.mcp.values())]
+        self._secrets.add_named(pair for env in environments for pair in credentials.in_variables(env.items()))
         return self._secrets

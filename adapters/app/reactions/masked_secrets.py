@@ -7,7 +7,7 @@ from domain.message import message
 from domain.update import UpdateReceived
 
 NOTICE = (
-    f"🔒 Your message holds a key or a token. It is not stored, and the agent or the command gets {MASK} in its place. "
+    f"🔒 Your message holds a key or a token. It is not stored, and an agent gets {MASK} in its place. "
     "To give the agent a key, send it as a file. Delete your message, since Telegram keeps it."
 )
 

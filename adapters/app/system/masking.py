@@ -1,4 +1,4 @@
-"""Keeps secrets out of whatever is stored, shown or logged: those that Tapeline knows, and those of known shapes."""
+"""Replaces secrets in text with `[secret]`: the values that Tapeline was told of, and tokens of well-known shapes."""
 
 import os
 import re
@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from adapters.app.system import token_shapes
+from domain.values import Refused
 
 MASK = "[secret]"
 SHORTEST = 8  # anything shorter is a placeholder, and would match ordinary text
-PIECE = 16  # so much of a long secret's start or end is masked by itself
+PIECE = 16  # this many characters of a long secret's start or end are masked even without the rest
 SCANNED_AT_ONCE, OVERLAP = 1 << 20, 1 << 13
-WORD = re.compile(r"[A-Za-z][a-z]{1,14}|(?=.{,10}$)[a-z]+[_-][a-z]+")  # or a placeholder such as "lm-studio"
+WORD = re.compile(r"[A-Za-z][a-z]{1,14}|(?=.{,10}$)[a-z]+[_-][a-z]+")  # one plain word, or a pair like "lm-studio"
+SWITCH = re.compile(r"(?i:.{0,2}|true|false|yes|off|none|null|auto)")  # a setting under a name like USE_TOKEN
 BOT_TOKEN = re.compile(r"\d{5,16}:[A-Za-z0-9_-]{30,}")
 TOKEN_WORD = r"[\w.:/+=~%\\-]"
 ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos", "_": "lowbar", "*": "ast"}
@@ -19,12 +21,16 @@ ESCAPES = {"\n": r"\\{1,8}n", "\r": r"\\{1,8}r", "\t": r"\\{1,8}t", " ": r"\+", 
 
 
 def _is_path(value: str) -> bool:
-    """Such a setting names the file that holds a key. A key may start with a slash too, but then leads nowhere."""
+    """Whether the value is a path in a folder that exists. A key may start with a slash too, but names no folder."""
     return bool(re.match(r"(~|/[^/]+)/", value)) and os.path.isdir(os.path.expanduser(os.path.dirname(value)))
 
 
+def _may_be_secret(value: str) -> bool:
+    return not _is_path(value) and not token_shapes.is_public(value)
+
+
 def _spellings_of(sign: str) -> str:
-    """A character that is no ASCII letter or digit, as Markdown, JSON, a shell, a URL and HTML may write it."""
+    """A pattern for a character that is no ASCII letter or digit, as Markdown, JSON, shells, URLs or HTML write it."""
     units = sign.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     coded = [
         "".join(rf"\\{{1,8}}u{unit}" for unit in units),
@@ -39,8 +45,13 @@ def _spellings(value: str) -> re.Pattern[str]:
     return re.compile("".join(each if each.isascii() and each.isalnum() else _spellings_of(each) for each in value))
 
 
+def _label(name: str) -> str:
+    """A pattern for `NAME=` or `"NAME": "`, up to where the value starts."""
+    return rf"""{_spellings(name).pattern}[\\"' \t]{{0,6}}[:=][\\"' \t]{{0,6}}"""
+
+
 def _anchor(value: str) -> str:
-    """Its longest part that all spellings share."""
+    """The value's longest run of letters and digits. No escape changes it, so it is a quick first test."""
     return str(max(re.split("[^0-9A-Za-z]", value), key=len))
 
 
@@ -58,7 +69,7 @@ def _without_shapes(text: str) -> str:
         text = MASK.join((kept[0], *between, kept[-1]))
     if not (tokens := token_shapes.tokens(text)):
         return text
-    if len(tokens) > 20 and len(words := re.split(f"({TOKEN_WORD}{{20,}})", text)) > 3:  # not a pass for each token
+    if len(tokens) > 20 and len(words := re.split(f"({TOKEN_WORD}{{20,}})", text)) > 3:  # faster than a pass per token
         return "".join(map(_without_shapes, words))
     for token in sorted(tokens, key=len, reverse=True):
         text = _without(text, token)
@@ -66,18 +77,41 @@ def _without_shapes(text: str) -> str:
 
 
 class Secrets:
+    """The secret values that Tapeline knows. Its methods also find tokens of well-known shapes."""
+
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._values: dict[str, str] = {}  # each with its anchor, the longest first
+        self._named: dict[tuple[str, str], str] = {}  # each name and value with the value's anchor
         self.add(values)
 
     def add(self, values: Iterable[str]) -> None:
+        """Adds values to mask everywhere. One that is a plain word is masked only as the password of an address."""
         # Masking a password such as "postgres" everywhere would rewrite prompts and paths, and give it away.
-        spelled = (f":{value}@" if WORD.fullmatch(value) else value for value in values if not _is_path(value))
+        spelled = (f":{value}@" if WORD.fullmatch(value) else value for value in values if _may_be_secret(value))
         fresh = {value for value in spelled if len(value) >= SHORTEST}
         self._values = {value: _anchor(value) for value in sorted(fresh.union(self._values), key=len, reverse=True)}
 
+    def add_named(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """As `add`, for values with their names. A short or plain one is still masked right after its name."""
+        named = [(name, value) for name, value in pairs if _may_be_secret(value)]
+        self.add(value for _, value in named)
+        weak = (pair for pair in named if pair[1] not in self._values and not SWITCH.fullmatch(pair[1]))
+        self._named = self._named | {(name, value): _anchor(value) for name, value in weak}
+
+    def alters(self, text: str) -> bool:
+        """Whether the text has been masked, or will be when it is stored."""
+        return MASK in self.mask(text)
+
+    def refuse_altered(self, text: str, outcome: str) -> None:
+        """Refuses text that would be run with the mask in place of a secret. `outcome` says what was not done."""
+        if self.alters(text):
+            raise Refused(
+                f"{outcome}: it holds a key or a token. Tapeline stores none, so it would have used {MASK} instead. "
+                "Put the key in a file or a variable on the machine, or send it as a file, and name that."
+            )
+
     def mask(self, text: str) -> str:
-        """Also mends lone surrogates, which JSON lets in and UTF-8 cannot carry."""
+        """The text with each secret masked, and `mended`."""
         if len(text) >= SHORTEST:
             text = self._without_known(text)
         if len(text) >= token_shapes.SHORTEST:
@@ -92,6 +126,9 @@ class Secrets:
                 # Text is shortened in many places before it is stored, perhaps in the middle of a secret.
                 for size in range(min(len(value), 300), PIECE - 1, -1):
                     text = text.replace(value[:size], MASK).replace(value[-size:], MASK)
+        for (name, value), anchor in self._named.items():
+            if anchor in text:
+                text = re.sub(rf"({_label(name)}){_spellings(value).pattern}(?![0-9A-Za-z])", rf"\1{MASK}", text)
         return text
 
     def known_in(self, data: bytes) -> bool:
@@ -99,7 +136,7 @@ class Secrets:
         return any(value.encode(errors="replace") in data for value in self._values)
 
     def any_in(self, data: bytes) -> bool:
-        """Whether a file holds one of those in any spelling, or a secret of a known shape."""
+        """Whether a file holds an added value in any spelling, or a secret of a known shape."""
         for start in range(0, len(data), SCANNED_AT_ONCE):
             text = data[max(0, start - OVERLAP) : start + SCANNED_AT_ONCE].decode("latin-1")
             if any(anchor in text and _spellings(value).search(text) for value, anchor in self._values.items()):
@@ -109,8 +146,13 @@ class Secrets:
         return self.known_in(data)
 
     def mask_unfinished(self, text: str) -> str:
-        """For text that is still being written, and may end in the first part of a secret."""
+        """Masks text that is still being written, and cuts off its end if that may be the start of a secret."""
         text = self.mask(text)
+        if not text.endswith(MASK) and (begun := token_shapes.unfinished_length(text)):
+            return text[:-begun]
+        for name, value in self._named:
+            if (found := re.search(rf"{_label(name)}(\S+)\Z", text[-300:])) and value.startswith(found[1]):
+                return text.removesuffix(found[1])
         last = text[-OVERLAP:].rpartition(" ")[2].rpartition("\n")[2]
         plain = last.replace("\\", "")
         for value in self._values:
@@ -122,4 +164,5 @@ class Secrets:
 
 
 def mended(text: str) -> str:
+    """The text with lone surrogates replaced. JSON lets them in, and UTF-8 cannot carry them."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -108,11 +108,10 @@ def may_change(app: App, session: Session, action: Action) -> bool:
 
 
 def always_adds(app: App, session: Session, asked: Approval) -> tuple[policy.Rule, ...]:
-    return (
-        policy.proposed(asked.action, policy_context(app, session, _granted(app, session)))
-        if app.is_local(session.place)
-        else ()
-    )
+    """The rules that Always would add. A call with a secret has none: the stored rule would be masked, and not fit."""
+    if not app.is_local(session.place) or app.secrets.alters(" ".join((asked.action.command, *asked.action.paths))):
+        return ()
+    return policy.proposed(asked.action, policy_context(app, session, _granted(app, session)))
 
 
 def pass_by_rule(change: Change, session_id: str) -> None:

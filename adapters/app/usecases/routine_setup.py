@@ -36,6 +36,7 @@ def define(
     private: bool = False,
 ) -> Routine:
     check_prompt(Prompt(text=prompt))
+    change.app.secrets.refuse_altered(f"{name}\n{prompt}\n{url}", f"The {kind} was not made")
     mode, name = session_settings.mode_of(change.app, like), " ".join(name.split())
     definition = Definition(
         kind=kind,
@@ -90,6 +91,7 @@ async def add_watch(change: Change, like: Session, chat: str | None, text: str, 
 
     Also gives a warning, if the page calls for one.
     """
+    change.app.secrets.refuse_altered(text, "The watch was not made")  # before the address is fetched
     found = re.fullmatch(
         rf"(\S+)\s+(?:every\s+)?({parts.SPAN}|[\d.]+(?:\s|(?=;)))(.+)", text.strip(), re.IGNORECASE | re.DOTALL
     )

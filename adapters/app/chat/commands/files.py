@@ -135,9 +135,8 @@ async def symbols(request: Request) -> Message | str:
     asks="Which command?",
 )
 def shell(request: Request) -> None:
-    operation_usecases.request(
-        request.change, request.chat, request.session().place, RunCommand(command=shell_line(request.args))
-    )
+    request.app.secrets.refuse_altered(line := shell_line(request.args), "The command was not run")
+    operation_usecases.request(request.change, request.chat, request.session().place, RunCommand(command=line))
 
 
 @command("git", "Folders", "Show git's status, or run git", usage="[arguments]", example="/git log --oneline -5")

@@ -62,6 +62,7 @@ def clone(request: Request) -> None:
     name, url, path = _words(request, 2, 3, "/clone NAME URL [path]")
     if MASK in url or projects.CREDENTIALS.search(url):
         raise Refused("That address held a credential, which was not stored. Use SSH or git's credential helper.")
+    request.app.secrets.refuse_altered(request.args, "The repository was not cloned")
     _make(request, Project(name=name, path=request.app.place(_path(request, path or name)), origin=url))
 
 
