@@ -1,4 +1,4 @@
-"""When something is due."""
+"""Schedules of jobs and watches: reading them from text, and working out their due times."""
 
 from domain.schedule.times import Schedule
 

@@ -1,4 +1,4 @@
-"""The schedule that some parts make together. A part that does not fit the others is refused, never dropped."""
+"""Combines the parts that were typed into a schedule. A part that does not fit is refused, never dropped."""
 
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -7,7 +7,7 @@ from domain.schedule.parts import DAY, DAY_SET, DAYS, MONTHS, SPAN, TIME, TO
 from domain.schedule.times import Schedule
 from domain.values import Refused
 
-Said = dict[str, str]  # see `parts.PATTERNS`
+Said = dict[str, str]  # the text of each part, by the name of its group in `parts.PATTERNS`
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 UNIT_NAMES = {"w": "week", "d": "day", "h": "hour", "m": "minute", "s": "second"}
 LONGEST_INTERVAL = 366 * UNITS["d"]
@@ -28,14 +28,15 @@ class Misfit(Refused):
 
 
 class OnceOrWeekly(Refused):
-    """A day's name stands alone."""
+    """Raised for a bare day such as "friday at 5pm", which may mean once or every week."""
 
 
 def span(typed: str) -> float:
-    """Seconds. A bare number is minutes."""
+    """The seconds in a length of time such as `90m` or `2 hours`. A bare number is minutes."""
     text = typed.strip().lower().replace(",", ".")
     if not re.fullmatch(SPAN, text := f"{text}m" if re.fullmatch(r"[\d.]+", text) else text):
         raise Refused(f"{typed[:40]!r} is not a length of time. Write it like 30m, 2h or 1d.")
+    text = "90m" if text.endswith("half") else text
     text = "30m" if text.startswith("half") else re.sub(r"\b(an?|and)\b", "", text)
     seconds = sum(float(number or 1) * UNITS[unit] for number, unit in re.findall(r"([\d.]*)\s*([a-z])[a-z]*", text))
     if not 60 <= seconds <= LONGEST_INTERVAL:
@@ -44,6 +45,7 @@ def span(typed: str) -> float:
 
 
 def interval(typed: str, now: float) -> Schedule:
+    """A schedule that repeats after the typed length of time, counted from now."""
     seconds = span(typed)
     unit = next((unit for unit in "dhm" if not seconds % UNITS[unit]), "s")
     count = seconds / UNITS[unit]
@@ -52,6 +54,7 @@ def interval(typed: str, now: float) -> Schedule:
 
 
 def combined(said: Said, now: float, zone: tzinfo) -> Schedule:
+    """The schedule that the parts describe. Raises Refused with a question if they are incomplete or conflict."""
     repeat = said.get("repeat", "").replace("daily", "day").removesuffix("ly")
     if "delay" in said:
         _only(said, "delay", repeat=repeat == "once")
@@ -82,6 +85,7 @@ def combined(said: Said, now: float, zone: tzinfo) -> Schedule:
 
 
 def _only(said: Said, *names: str, repeat: bool = False) -> None:
+    """Raises Misfit if any part other than the named ones was given."""
     if said.keys() - {*names, *(["repeat"] if repeat else [])}:
         raise Misfit
 
@@ -119,12 +123,13 @@ def _monthly(said: Said, repeat: str) -> Schedule:
         raise Refused("Once, or every month? Write it like: monthly 15 9am, or once March 15 9am.")
     day = re.sub(r"(?<=\d)\D+", "", said["monthday"].replace("first", "1"))
     plain = "on the last day of every month" if day == "last" else f"on day {day} of every month"
-    plain += " that has one" * (day in ("29", "30", "31"))
+    if day in ("29", "30", "31"):
+        plain += " that has one"
     return _at(_clocks(said), f"{day.replace('last', 'L')} * *", f"monthly {day}", plain)
 
 
 def _stepped(said: Said, now: float) -> Schedule:
-    """An interval that is bound to days or hours follows the clock."""
+    """An interval's schedule. If it is limited to some days or hours, it runs at fixed times of day."""
     free, days = interval(said["interval"], now), _week(said)
     if days == WEEK and "opens" not in said:
         return free
@@ -132,19 +137,22 @@ def _stepped(said: Said, now: float) -> Schedule:
     opens, closes = _window(said) if "opens" in said else (0, 1439)
     if part or step > 720 or ("opens" not in said and 1440 % step) or (closes < opens and days != WEEK):
         raise Misfit
-    minutes = range(opens, closes + 1440 * (closes < opens) + 1, step)
+    if closes < opens:  # it ends on the next day
+        closes += 1440
+    minutes = range(opens, closes + 1, step)
     clocks = sorted({time(*divmod(each % 1440, 60)) for each in minutes})
     first, last = (f"{time(*divmod(each % 1440, 60)):%H:%M}" for each in (minutes[0], minutes[-1]))
     hours = f" from {first} to {last}" if "opens" in said else ""
+    on_days = "" if days == WEEK else f" on {','.join(DAYS[day] for day in days)}"
     return Schedule(
-        words=free.words + hours + f" on {','.join(DAYS[day] for day in days)}" * (days != WEEK),
+        words=free.words + hours + on_days,
         plain=f"{free.plain}{hours}, every {_days_named(days)}",
         cron=_cron(clocks, f"* * {_cron_days(days)}"),
     )
 
 
 def _window(said: Said) -> tuple[int, int]:
-    """In minutes of the day."""
+    """The start and end of an interval's hours, in minutes since midnight."""
     opens, closes = (60 * each.hour + each.minute for each in (_clock(said["opens"]), _clock(said["closes"])))
     if _is_bare(said["opens"]) and "p" in said["closes"] and opens + 720 < closes:  # 1 to 5pm
         opens += 720
@@ -156,17 +164,18 @@ def _window(said: Said) -> tuple[int, int]:
 
 
 def _is_bare(typed: str) -> bool:
-    """Whether it could be in either half of the day."""
+    """Whether the time has no am or pm, and could be in either half of the day."""
     return bool(re.match(r"([1-9]|1[0-2])(?!\d)", typed)) and not re.search(r"[ap]\.?\s?m", typed)
 
 
 def _clock(typed: str, daytime: str = "") -> time:
-    named = (12 * (typed != "midnight"), 0)
+    named = (0, 0) if typed == "midnight" else (12, 0)
     hour, minute, *_ = [*map(int, re.findall(r"\d+", typed)), 0] if typed[0].isdigit() else named
     half = re.search(r"([ap])\.?\s?m", typed)
     if minute > 59 or not (1 <= hour <= 12 if half else hour <= 23):
         raise Refused(f"{typed} is not a time of day. Write it like 09:00, 21:30 or 9pm.")
-    hour = hour % 12 + 12 * (half[1] == "p") if half else hour
+    if half:
+        hour = hour % 12 + (12 if half[1] == "p" else 0)
     if not daytime:
         return time(hour, minute)
     meant = (hour, (hour + 12) % 24) if _is_bare(typed) else (hour,)
@@ -231,9 +240,9 @@ def _moment(said: Said, now: float, zone: tzinfo) -> float:
 
 
 def _dates(typed: str, today: date) -> list[date]:
-    """Those that it may mean, of which the first that is to come is taken."""
+    """The dates that the text may mean, earliest first. One without a year is this year's or next year's."""
     if typed in ("today", "tomorrow"):
-        return [today + timedelta(typed == "tomorrow")]
+        return [today if typed == "today" else today + timedelta(days=1)]
     numbers = [int(each) for each in re.findall(r"\d+", typed)]
     if month := next((number for number, name in enumerate(MONTHS, 1) if name in typed), None):
         return [date(year, month, numbers[0]) for year in numbers[1:] or (today.year, today.year + 1)]

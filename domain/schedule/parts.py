@@ -1,4 +1,4 @@
-"""The parts of a schedule as people type them, in any order: how often, on which days, and at which times."""
+"""Splits the start of a text into the parts of a schedule, in any order: how often, which days, which times."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 UNIT = r"(?:s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)(?![^\s\d,;.]|\.\S)"
 SPAN = (
     rf"(?:\d{{1,9}}(?:[.,]\d{{1,3}})?\s*{UNIT}\s*(?:and\s+(?=\d+\s*{UNIT}))?){{1,4}}"
-    r"|half\s+(?:an\s+)?hour\b|(?:an?\s+)?(?:minute|hour|week)\b"
+    r"|(?:an?\s+)?hour\s+and\s+a\s+half\b|half\s+(?:an\s+)?hour\b|(?:an?\s+)?(?:minute|hour|week)\b"
 )
 TO = r"(?:\s*[\u2013\u2014-]\s*|\s+(?:to|through|thru|until|till)\s+)"
 AND = r"(?:\s*[,/&]\s*|,?\s+and\s+)"
@@ -63,13 +63,15 @@ NAME_LIKE = rf"(?i:(?:daily|weekly|monthly|hourly|nightly|tonight|today|tomorrow
 
 @dataclass(frozen=True)
 class Part:
+    """One phrase of a schedule: what it says, by the names of its pattern's groups, and where it stands."""
+
     says: dict[str, str]
     start: int
     end: int
 
 
 def leading(text: str) -> list[Part]:
-    """Those at the start of the text, up to the first words that are no part or that say one a second time."""
+    """The parts at the start of the text. They end at other words, or where a kind of part comes a second time."""
     parts, said = list[Part](), set[str]()
     while part := _next(text, parts):
         if (said & part.says.keys()) - {"each"}:

@@ -9,8 +9,10 @@ from domain.values import Value
 
 
 class Schedule(Value):
-    words: str  # as it is shown
-    plain: str = ""  # as it is said back
+    """When a job or watch is due: by cron lines, at an interval, or once."""
+
+    words: str  # the short form, for lists
+    plain: str = ""  # the long form, for the confirmation
     cron: str = ""  # one or more lines, read in the person's zone
     start: float = 0  # the one time, or where the intervals are counted from
     every: float = 0
@@ -20,6 +22,7 @@ class Schedule(Value):
         return not (self.cron or self.every)
 
     def times(self, after: float, zone: tzinfo) -> Iterator[float]:
+        """The due times after that moment, in order."""
         if self.every:
             passed = int((after - self.start) // self.every)  # below zero if the clock was ahead at the start
             yield from (due for step in count(passed + 1) if (due := self.start + step * self.every) > after)
@@ -34,4 +37,5 @@ class Schedule(Value):
             yield self.start
 
     def next(self, after: float, zone: tzinfo) -> float | None:
+        """The first due time after that moment, or None if there is none."""
         return next(self.times(after, zone), None)

@@ -261,3 +261,38 @@ def test_a_one_time_job_runs_however_late_and_runs_never_overlap():
     for minute in (1, 2, 3):
         slow.wake(NOW + 60 * minute, finish=False)
     assert len(slow.of(RunStarted)) == 1 and [each.overlapped for each in slow.of(RunMissed)] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("at 5pm send the report daily", "at 9am run the tests on weekdays", "at 9am M-F Build: check it"),
+        *("at 9am everday check it", "at 9am remind me on Friday to call Bob", "at 9am check the build tomorrow"),
+        *("at 9am tmrw check it", "at 9am on wendesday check it", "at 9am MWF check it"),
+        *("every 30m check the server between 9 and 17", "every 30m check the server until 6pm"),
+        *("daily 9:00 Evening News: sum up", "daily 9:00 evening news: sum up", "daily 9:00 Friday Deploy: check"),
+        *("daily 9:00 Friday Morning Report: check", "every day at 9 skip weekends check it"),
+        *("every day at 9 Pacific Standup: notes", "every day at 9 thirty check it", "daily 9am Berlin Build: check"),
+        *("daily 9am in New York check it", "daily 9am Build: check it on weekdays only"),
+        *("in 2 hours and a half check it", "0 0 9 * * 1-5 Build: check it", "daily 9 : 30 Build: check it"),
+    ],
+)
+def test_no_part_of_a_schedule_slides_into_the_name_or_prompt(typed):
+    with pytest.raises(Refused, match="seems to belong"):
+        read(typed, NOW, BERLIN)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rest", "plain"),
+    [
+        ("daily 9:00", "check Sentry: list new errors", "every day at 09:00"),
+        ("daily 9:00", "Morning Brief: news", "every day at 09:00"),
+        ("daily 9:00", "wake me with the news", "every day at 09:00"),
+        ("weekly 9:00 Friday", "Deploy: check", "every Friday at 09:00"),
+        ("in an hour and a half", "check the build", "once, on Saturday 2 January 2027 at 11:30"),
+        ("tomorrow at 9", "send the weekly report that is due on Friday", "once, on Sunday 3 January 2027 at 09:00"),
+    ],
+)
+def test_a_clear_schedule_is_not_asked_about(schedule, rest, plain):
+    found, left = read(f"{schedule} {rest}", NOW, BERLIN)
+    assert (in_plain_words(found), left) == (plain, rest)
