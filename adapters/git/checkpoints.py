@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 
 from adapters.app.ports.git import LARGEST_PATCH, Form, PatchTooLarge
 from adapters.app.system.macos import Speller
-from adapters.git.copying import copy_without_secrets
+from adapters.git.copying import EMPTY_FILE, blobs_of, copy_without_secrets
 from adapters.git.store import GitFailed, Store, listing, names
 from domain.values import Refused
 
@@ -117,6 +117,17 @@ class GitCheckpoints:
             elif len(found := found + store.start_of(*words, *some, size=LARGEST_PATCH + 1)) > LARGEST_PATCH:
                 raise PatchTooLarge(f"The diff is over {LARGEST_PATCH >> 20} MB.")
         return found
+
+    def secret_copies(self, folder: str, old: str, new: str, is_secret: Callable[[str], bool]) -> set[str]:
+        store = replace(self._store(folder), folder=str(self._stores))  # the folder may be gone
+        fields = names(store.git("diff-tree", "-r", "-z", old, new))
+        blobs = {path: set(line.split()[2:4]) for line, path in zip(fields[::2], fields[1::2], strict=True)}
+        changed = set[str]().union(*blobs.values()) - {EMPTY_FILE}
+        originals = blobs_of(folder, filter(is_secret, {*self.left_out(folder, old), *self.left_out(folder, new)}))
+        for commit in (old, new):
+            entries = (entry.partition("\t") for entry in names(store.git("ls-tree", "-r", "-z", commit)))
+            originals |= {line[-40:] for line, _, path in entries if line[-40:] in changed and is_secret(path)}
+        return {path for path, versions in blobs.items() if versions & originals & changed}
 
     def check_held(self, folder: str, commit: str, paths: Sequence[str]) -> None:
         if lacking := sorted(set(_notes(self._store(folder), commit).get("withheld", ())).intersection(paths)):

@@ -7,8 +7,10 @@ log names, through a reference under refs/replace.
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from hashlib import sha1
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,7 +18,8 @@ from adapters.git.store import Store, names
 
 SECONDS = 3600
 BATCH_BYTES = 8 << 20
-EMPTY = "0" * 40
+EMPTY = "0" * 40  # in place of a blob, for a file that is gone
+EMPTY_FILE = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 def copy_without_secrets(
@@ -38,6 +41,10 @@ def copy_without_secrets(
     marked = {blob for blob, content in _contents(copy, blobs) if holds_secret(content)}
     secret, script = set[str](), []
     bodies = dict(_contents(copy, set(commits)))
+    # A copy of a secret file is withheld too, also where .gitignore keeps the original out of the checkpoints.
+    left_out = {path for body in bodies.values() for path in json.loads(body.partition(b"\n\n")[2])["left_out"]}
+    originals = {blob for changed in changes for path, blob in changed.items() if is_secret(path)}
+    marked |= (originals | blobs_of(store.folder, filter(is_secret, left_out))) - {EMPTY, EMPTY_FILE}
     for commit, changed in zip(commits, changes, strict=True):
         secret -= changed.keys()
         secret |= {path for path, blob in changed.items() if blob in marked or (blob != EMPTY and is_secret(path))}
@@ -52,6 +59,17 @@ def copy_without_secrets(
     copy.git("update-ref", "--stdin", feed="".join(steps).encode(), seconds=SECONDS)
     copy.git("repack", "-a", "-d", "-n", "-q", "--window=0", seconds=SECONDS)  # takes in only what those commits hold
     borrowed.unlink()
+
+
+def blobs_of(folder: str, paths: Iterable[str]) -> set[str]:
+    """The ids that git would give those files as they are on the disk. Missing and huge files have none."""
+    blobs = set()
+    for path in (Path(folder, each) for each in paths):
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size <= BATCH_BYTES:
+                data = path.read_bytes()
+                blobs.add(sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest())
+    return blobs
 
 
 def _changes(store: Store, commits: list[str]) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""What a judgement stands on, and what it finds."""
+"""The inputs of the policy, and the findings that it collects about one tool call."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,23 +10,25 @@ Mode = Literal["ask", "edits", "auto"]
 
 
 class Disk(Protocol):
-    """Paths are absolute. No method raises."""
+    """The policy's view of the file system. Paths are absolute, and no method raises."""
 
     def resolve(self, path: str) -> str:
-        """The real path, also of what does not exist."""
+        """The path with its links resolved. It need not exist."""
 
     def entries(self, folder: str) -> list[str]:
         """The names in a folder; those of subfolders (not of links) end in "/". Empty for anything else."""
 
     def text(self, path: str) -> str:
-        """The start (64 kB is plenty) of a regular file, here a .gitignore. Empty for anything else."""
+        """The first 64 kB or more of a regular file, such as a .gitignore. Empty for anything else."""
 
     def git_output(self, folder: str, words: Sequence[str]) -> str | None:
-        """What git prints there for words that only read. None if that takes too long."""
+        """The output of a read-only git command in that folder. None if it takes too long."""
 
 
 @dataclass(frozen=True)
 class PolicyContext:
+    """All that the policy knows besides the tool call: the folders, the mode, the rules and the disk."""
+
     folder: str  # resolved
     user_home: str
     tapeline_home: str  # resolved
@@ -37,12 +39,12 @@ class PolicyContext:
 
 
 class Unclear(Exception):
-    """Not understood well enough for any rule but an exact line."""
+    """Raised when a tool call cannot be analyzed. Then only a rule for its exact line lets it pass."""
 
 
 @dataclass
 class Budget:
-    """How many names one action's searches may still have checked, all together."""
+    """Limits how many folder entries are checked for one tool call. Past the limit, the call is Unclear."""
 
     entries: int = 100_000
 
@@ -54,7 +56,7 @@ class Budget:
 
 @dataclass
 class Findings:
-    """Why the parts of one action pass, and the rules that the other parts lack."""
+    """The result for one tool call: why its parts may pass, and which rules the other parts would need."""
 
     context: PolicyContext
     budget: Budget = field(default_factory=Budget)
@@ -62,13 +64,16 @@ class Findings:
     lacking: dict[Rule, None] = field(default_factory=dict)
 
     def passes(self, reason: str) -> None:
+        """Records why a part may pass."""
         self.reasons[reason] = None
 
     def granted(self, rule: Rule) -> bool:
+        """Whether the rule exists. If so, it is recorded as a reason to pass."""
         if held := rule in self.context.rules:
             self.passes(f"rule: {rule.describe()}")
         return held
 
     def require(self, rule: Rule) -> None:
+        """Records the rule as a reason to pass if it exists, and otherwise as lacking."""
         if not self.granted(rule):
             self.lacking[rule] = None

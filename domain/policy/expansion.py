@@ -1,4 +1,4 @@
-"""What the shell makes of ~, * and ?."""
+"""Expands ~, * and ? in a word, as the shell would."""
 
 import posixpath
 from fnmatch import fnmatchcase
@@ -10,11 +10,12 @@ MAX_MATCHES = 1000
 
 
 def literal(word: Word, context: PolicyContext) -> str:
+    """The word's text with a leading ~ expanded."""
     return context.user_home + word.text[1:] if word.from_home else word.text
 
 
 def matches(word: Word, cwd: str, context: PolicyContext) -> list[str]:
-    """The names that replace the word, or none when it stays as it is."""
+    """The file names that the shell puts in place of a glob. Empty if the word stays as it is."""
     if not word.pattern:
         return []
     if "**" in word.pattern:  # recursive in zsh, not in bash

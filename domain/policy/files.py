@@ -1,4 +1,4 @@
-"""Whether a path may be read, searched or edited."""
+"""Checks a path that is to be read, searched or edited, and records the result in the findings."""
 
 import posixpath
 import re
@@ -12,7 +12,10 @@ MAX_PATH = 4096
 
 
 def meanings(path: str, context: PolicyContext) -> list[tuple[str, str]]:
-    """An absolute path as named and as it really is: twice when `..` follows a link, as programs differ there."""
+    """Pairs of an absolute path as it is written and with its links resolved.
+
+    There are two pairs when `..` follows a link, since programs resolve that in two ways.
+    """
     if len(path) > MAX_PATH or re.search(r"[\0\ud800-\udfff]", path):
         raise Unclear
     named = posixpath.normpath(path)
@@ -21,16 +24,19 @@ def meanings(path: str, context: PolicyContext) -> list[tuple[str, str]]:
 
 
 def secret(context: PolicyContext, *paths: str) -> bool:
+    """Whether any of the paths is a secret file."""
     return any(is_secret(path, context.tapeline_home) for path in set(paths))
 
 
 def read(path: str, found: Findings) -> None:
+    """Requires a rule if the path is a secret, or lies outside the folder."""
     for named, real in meanings(path, found.context):
         if secret(found.context, named, real) or not _open_to_reading(real, found):
             found.require(Rule(covers="read", what=real))
 
 
 def search(path: str, reach: Reach, found: Findings) -> None:
+    """As `read`, and also requires a rule for each secret file that a search under the path would open."""
     for named, real in meanings(path, found.context):
         if secret(found.context, named, real):
             found.require(Rule(covers="read", what=real))
@@ -44,6 +50,10 @@ def search(path: str, reach: Reach, found: Findings) -> None:
 
 
 def edit(path: str, found: Findings, *, propose_all: bool) -> None:
+    """Requires a rule unless the mode allows the edit. A secret, protected or outside path needs its own rule.
+
+    With `propose_all`, the rule that is lacking for an ordinary file covers all edits in the folder.
+    """
     context = found.context
     for named, real in meanings(path, context):
         this, every = Rule(covers="edit", what=real), Rule(covers="edits")

@@ -9,6 +9,8 @@ from domain.policy.context import Unclear
 
 @dataclass
 class Arguments:
+    """A command's flags with their values, and its operands."""
+
     flags: list[tuple[str, str]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     late: list[str] = field(default_factory=list)  # all after the first operand, which BSD tools take for files
@@ -31,7 +33,10 @@ def _takes_value(allowed: str) -> dict[str, bool]:
 
 
 def split(words: Sequence[str], allowed: str) -> Arguments:
-    """In `allowed`, "-ab --long" are switches (a long one may carry =value), and "-n= --lines=" take a value."""
+    """Parses the words, and raises Unclear for a flag that `allowed` does not list.
+
+    In `allowed`, "-ab --long" are switches (a long one may carry =value), and "-n= --lines=" take a value.
+    """
     table, found, rest = _takes_value(allowed), Arguments(), list(reversed(words))
     while rest:
         text = rest.pop()

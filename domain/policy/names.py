@@ -1,4 +1,4 @@
-"""Which paths hold secrets, and which grant permissions or run by themselves."""
+"""Recognizes secret files, and protected files, by their paths."""
 
 import re
 import unicodedata
@@ -37,15 +37,17 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def folded(path: str) -> str:
-    """The same for all spellings that macOS takes for one file."""
+    """The path in one case and Unicode form, so that all spellings that macOS takes for one file are equal."""
     return path.lower() if path.isascii() else unicodedata.normalize("NFKC", path).casefold()
 
 
 def within(path: str, folder: str) -> bool:
+    """Whether the path is the folder or lies under it."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def is_secret(path: str, tapeline_home: str) -> bool:
+    """Whether the absolute path is one that usually holds credentials. Samples such as `.env.example` are not."""
     path = folded(path)
     if within(path, folded(tapeline_home)) or _compiled(_SECRET_PLACE).search(path + "/"):
         return True
@@ -55,5 +57,6 @@ def is_secret(path: str, tapeline_home: str) -> bool:
 
 
 def is_protected(path: str) -> bool:
+    """Whether editing the path could grant permissions, or make code run later, as a hook or a profile does."""
     # Claude Code keeps whole checkouts under its settings folder.
     return bool(_compiled(_PROTECTED).search(folded(path).replace("/.claude/worktrees/", "/") + "/"))

@@ -1,4 +1,4 @@
-"""How much of a command Always may cover."""
+"""Decides how much of a command an Always rule covers: its first words, or only the exact line."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# With other arguments these do anything at all, destroy or reach out.
+# Always covers only the exact line: with other arguments, these can run any code, destroy data or use the network.
 _EXACT = _names(
     """
     sh bash zsh dash ksh fish csh tcsh ash nu pwsh powershell busybox toybox source . exec

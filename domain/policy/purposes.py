@@ -1,4 +1,4 @@
-"""Sessions that read untrusted pages get no more than their purpose needs, whatever the mode and the rules."""
+"""Limits the tools of watch and research sessions, which read untrusted pages, whatever the mode and the rules."""
 
 from domain.action import Action
 
@@ -8,7 +8,10 @@ OWN_UNASKED = frozenset(OWN + name for name in ("list_routines", "search_session
 
 
 def bars(purpose: str | None, action: Action) -> str | None:
-    """Why it is rejected. In these sessions, what is not barred passes, so nobody is ever asked."""
+    """The reason to reject the call in a session of that purpose, or None.
+
+    Watch and research sessions never show a card: every call that is not rejected here passes.
+    """
     if purpose == "watch":
         return "A watch uses no tools. Answer from the difference alone."
     if purpose == "research" and action.kind not in ("web", "internal") and action.tool != OWN_FETCH:

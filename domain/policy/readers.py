@@ -14,10 +14,13 @@ from domain.policy.sweep import Reach
 
 @dataclass(frozen=True)
 class Reading:
+    """The files that a read-only command opens, and the folders that it searches."""
+
     paths: Sequence[str] = ()
     searched: Sequence[str] = ()
     reach: Reach = Reach()  # noqa: RUF009 - frozen
     listing: Sequence[str] = ()  # git's arguments for the names of the files whose lines the command prints
+    revisions: Sequence[str] = ()  # operands that git may take for the name of an object to print
 
 
 _NUMBER = "-0123456789"
@@ -97,11 +100,12 @@ _SED_PRINT = r"(\d+|\$|/[\w ^$.*#:(=-]+/)(,(\+?\d+|\$|/[\w ^$.*#:(=-]+/))?p"
 
 
 def is_reader(program: str) -> bool:
+    """Whether the program is one of the known read-only commands."""
     return any(program in table for table in (_OF_FILES, _OF_FOLDERS, _OF_NOTHING, _SPECIAL))
 
 
 def reading(program: str, words: Sequence[str]) -> Reading:
-    """What the command opens. Unclear when it may do more than read."""
+    """What the command opens. Raises Unclear if it may do more than read."""
     if program in _SPECIAL:
         return _SPECIAL[program](words)
     if program in _OF_NOTHING:
@@ -203,14 +207,15 @@ def _git(words: Sequence[str]) -> Reading:
                 raise Unclear
             paths += {operand, operand.partition(":")[2] or operand}  # HEAD:.env
     by_default = words[0] != "log" and not given.has(*_GIT_COUNTS)
+    end = words.index("--") if "--" in words else len(words)
+    revisions = [each for each in given.operands if each in words[:end]] if words[0] in ("diff", "show") else []
     if words[0] not in ("diff", "show", "log") or not (by_default or given.has(*_GIT_LINES)):
-        return Reading(paths)
+        return Reading(paths, revisions=revisions)
     if any(re.fullmatch(r"-[a-zA-Z0-9]*(s.+|.s)", each) and each[1] not in "SG" for each in words):
         raise Unclear  # -s among other letters would make the listing fail
-    end = words.index("--") if "--" in words else len(words)
     choosing = [each for each in words[1:end] if not re.fullmatch(_GIT_FORM, each, re.DOTALL)]
     form = ["--name-only", "-z", "--no-renames", "--no-relative", *(["--format="] if words[0] != "diff" else [])]
-    return Reading(paths, listing=[words[0], *form, *choosing, *words[end:]])
+    return Reading(paths, listing=[words[0], *form, *choosing, *words[end:]], revisions=revisions)
 
 
 _SPECIAL = {

@@ -1,4 +1,4 @@
-"""What a grant covers, in the log's form, in words, and as people write it in `allowed_tools`."""
+"""Rules that let tool calls pass: their stored form, their description, and their syntax in `allowed_tools`."""
 
 import re
 from typing import Literal
@@ -20,11 +20,14 @@ _WORDS = {
 
 
 class Rule(Value):
+    """One permission, from an Always button or from `allowed_tools`."""
+
     covers: Literal["line", "program", "shell", "read", "search", "reads", "edit", "edits", "tool", "tools"]
     what: str = ""  # a line, a program's first words, a real path or a tool's name
     cwd: str = ""  # where a line runs, when not in the folder itself
 
     def describe(self) -> str:
+        """What the rule covers, in words for a person."""
         return _WORDS[self.covers].format(self.what) + (f" (run in {self.cwd})" if self.cwd else "")
 
 

@@ -14,12 +14,14 @@ from domain.policy.rules import Rule
 from domain.policy.sweep import repository
 from domain.policy.syntax import Command, commands
 
+MAX_REVISIONS = 30  # each costs a call of git
 MAX_LINE = 10_000
 MAX_FOLDERS = 8
 MAX_PROPOSED = 5
 
 
 def examine_line(line: str, cwd: str, context: PolicyContext) -> Findings:
+    """Checks each command of the line. If the line is unclear or lacks many rules, it needs a rule for itself."""
     line, whole = line.strip(" \t\n"), Findings(context)
     if whole.granted(Rule(covers="shell")):
         return whole
@@ -96,7 +98,7 @@ def _entered(part: Command, here: str, found: Findings) -> str:
 
 def _examine_command(part: Command, here: str, found: Findings) -> None:
     context = found.context
-    # What an exact line is fed may be a program, as in `echo ... | python`.
+    # A rule for an exact line does not hold if the command gets input, which may be code: `echo ... | python`.
     if part.after != "|" and not part.inputs and found.granted(_exact(part.source, here, context)):
         return
     if part.words[0].pattern:
@@ -146,8 +148,23 @@ def _examine_reader(words: list[str], globbed: list[str], here: str, found: Find
         files.read(posixpath.join(here, path), found)
     for path in dict.fromkeys([*opened.searched, *(globbed if opened.searched else [])]):
         files.search(posixpath.join(here, path), opened.reach, found)
+    if opened.revisions and not found.lacking:
+        _check_revisions(opened.revisions, here, found.context)
     if opened.listing and not found.lacking:
         _examine_tracked(opened.listing, here, found)
+
+
+def _check_revisions(operands: Sequence[str], here: str, context: PolicyContext) -> None:
+    """Raises Unclear if one names a blob or a tree. Those have no path that would show whether they are a secret."""
+    names = {name for each in operands for name in re.split(r"\.{2,3}", each.partition(":")[0])}
+    names = {name for name in names if not re.fullmatch(r"(HEAD[~^\d]*)?", name)}
+    if len(names) > MAX_REVISIONS:
+        raise Unclear
+    real = files.meanings(here, context)[0][1]
+    for name in sorted(names):
+        kind = context.disk.git_output(real, ["cat-file", "-t", f"{name}^{{}}"])
+        if kind is None or kind.strip() in ("blob", "tree"):
+            raise Unclear
 
 
 def _examine_tracked(listing: Sequence[str], here: str, found: Findings) -> None:

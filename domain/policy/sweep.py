@@ -14,6 +14,8 @@ MAX_ENTRIES = 20_000
 
 @dataclass(frozen=True)
 class Reach:
+    """Which files a search opens, given its flags."""
+
     hidden: bool = True  # it opens names that start with a dot
     ignored: bool = False  # it opens what .gitignore lists
     only: tuple[str, ...] = ()  # glob filters; in ripgrep they beat both of the above
@@ -41,7 +43,7 @@ class _Ignore:
 
 
 def secrets_under(top: str, reach: Reach, context: PolicyContext, budget: Budget) -> tuple[list[str], bool]:
-    """The secrets, and whether the whole folder was seen. Like the searches, it follows no links."""
+    """The secret files that the search would open, and whether the whole folder was checked. It follows no links."""
     disk, secrets, left = context.disk, list[str](), MAX_ENTRIES
     if not disk.entries(top):
         return [], True
@@ -75,6 +77,7 @@ def secrets_under(top: str, reach: Reach, context: PolicyContext, budget: Budget
 
 
 def repository(folder: str, context: PolicyContext) -> str | None:
+    """The root of the git repository that holds the folder, if there is one."""
     return next((each for each in _ancestors(folder) if {".git", ".git/"} & set(context.disk.entries(each))), None)
 
 

@@ -32,6 +32,8 @@ _RESERVED = (
 
 @dataclass
 class Command:
+    """One simple command of a line, with its redirections."""
+
     after: str  # the operator that leads to it
     words: list[Word] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)
@@ -48,6 +50,7 @@ class Command:
 
 
 def commands(line: str) -> list[Command]:
+    """The simple commands of the line, in order. Raises Unclear for any other construct."""
     found = [Command(after=";")]
     tokens = _tokens(line)
     for token in tokens:

@@ -1,4 +1,4 @@
-"""Judges one action."""
+"""Decides whether a tool call passes without a card, and which rules Always would add for it."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Shell words whose meaning is the same in bash, zsh and sh, and needs nothing run to know."""
+"""Parses shell words. Only those are accepted that mean the same in bash, zsh and sh, and need no substitution."""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _WRAPPER = r"(?:(?:/usr(?:/local)?|/opt/homebrew)?/bin/)?(?:ba|z|da)?sh +(?:-lc|
 
 @dataclass(frozen=True)
 class Word:
+    """A shell word, as it was written and as the program gets it."""
+
     source: str
     text: str  # without its quoting
     pattern: str = ""  # for fnmatch, when the shell will expand it
@@ -23,6 +25,7 @@ class Word:
 
 
 def word(source: str) -> Word:
+    """Parses one word. Raises Unclear if it has a variable, a substitution or syntax on which shells differ."""
     text, pattern, expands, at = "", "", False, 0
     pieces = re.compile(_PIECE, re.VERBOSE)
     while at < len(source):

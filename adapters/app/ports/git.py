@@ -26,6 +26,9 @@ class Git(Protocol):
 
     def patch(self, folder: str, old: str, new: str, paths: Sequence[str], form: Form) -> bytes: ...
 
+    def secret_copies(self, folder: str, old: str, new: str, is_secret: Callable[[str], bool]) -> set[str]:
+        """The files that differ between the checkpoints, and in one of them equal a file whose path is a secret."""
+
     def check_held(self, folder: str, commit: str, paths: Sequence[str]) -> None:
         """Refuses if the commit came from a backup that left one of them out."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import orjson
 
 from adapters.app.ports.store import Store
-from adapters.app.queries import formatting, timeline
+from adapters.app.queries import formatting, secret_files, timeline
 from adapters.app.queries.timeline import Entry
 from projections.sessions import SessionRow
 
@@ -14,10 +14,13 @@ FORMATS = ("html", "md", "jsonl")
 
 
 def document(store: Store, session: SessionRow, form: str, render_page: Callable[[timeline.Timeline], str]) -> bytes:
+    """The session in one of `FORMATS`, without the contents of secret files."""
+    events = secret_files.without_contents(timeline.events_of(store, session.id))
     if form == "jsonl":
-        events = timeline.events_of(store, session.id)
         return b"".join(orjson.dumps(formatting.record(store.log, event)) + b"\n" for event in events)
-    read = timeline.read(store, session)
+    read = timeline.Timeline(session)
+    for event in events:
+        read.take(event)
     if form == "html":
         return render_page(read).encode()
     facts = f"{session.id} · {session.engine} · {session.folder} · {formatting.spent(read.used)}"

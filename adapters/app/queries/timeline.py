@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from adapters.app.ports.store import END, Store
+from adapters.app.queries import secret_files
 from domain.action import Action
 from domain.approval import ApprovalDecided, ApprovalRequested, ApprovalWithdrawn
 from domain.checkpoint import CheckpointTaken, Rewound
@@ -126,13 +127,13 @@ def read(store: Store, session: sessions.SessionRow, after: int = 0, upto: int =
 
 
 async def read_in_batches(store: Store, session: sessions.SessionRow) -> Timeline:
-    """All of it, in pieces between which the service does its other work."""
+    """Reads all of it for sharing, so without secret files. It pauses often, for the service's other work."""
     import asyncio
 
     timeline, events = Timeline(session), list[Event]()
     while piece := list(store.log.stream(stream_of(Session, session.id), len(events), len(events) + PIECE)):
         events += piece
         await asyncio.sleep(0.005 if len(piece) == PIECE else 0)
-    for event in _with_forks(store, session.id, events, END):
+    for event in secret_files.without_contents(_with_forks(store, session.id, events, END)):
         timeline.take(event)
     return timeline

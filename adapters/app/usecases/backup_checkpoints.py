@@ -13,6 +13,7 @@ PIECE = 16 << 20
 def pack(source: Path, backup: Path) -> None:
     """Takes in the checkpoints under `source`."""
     with closing(sqlite3.connect(backup)) as db, db:
+        db.execute("PRAGMA journal_mode = DELETE")  # or reading the backup would put two more files beside it
         db.execute("CREATE TABLE stowed (path TEXT, piece BLOB)")
         for path in filter(Path.is_file, source.glob(f"{FOLDER}/**/*")):
             with path.open("rb") as file:

@@ -13,7 +13,7 @@ from adapters.app.core import zone
 from adapters.app.core.raw_writer import RawEventWriter
 from adapters.app.ports.git import Git
 from adapters.app.ports.store import Head, Log, Store
-from adapters.app.queries import formatting
+from adapters.app.queries import formatting, secret_files
 from adapters.app.system.home import service_lock
 from adapters.app.system.masking import Secrets
 from adapters.app.usecases import backup_checkpoints
@@ -21,7 +21,7 @@ from domain import delivery, operation, routine
 from domain.checkpoint import CheckpointTaken
 from domain.delivery import Delivery, DeliveryFailed
 from domain.event import Event
-from domain.maintenance import LOG, LogRestored, Maintenance
+from domain.maintenance import LOG, BodiesErased, LogRestored, Maintenance
 from domain.operation import Operation, OperationFinished
 from domain.policy.names import is_secret
 from domain.routine import Routine
@@ -54,11 +54,22 @@ def _is_secret(home: Path, folder: str, path: str) -> bool:
     return is_secret(os.path.join(folder, path), str(home))
 
 
+def _erase_secret_files(folder: Path, store_in: Opener, head: Head, secrets: Secrets) -> None:
+    """Erases them from the copy of the log in `folder`. An event lists what was erased, so the copy still verifies."""
+    with closing(store_in(folder)) as copy:
+        if positions := secret_files.positions(copy.log, head.position, secrets):
+            writer = RawEventWriter(copy.log, Maintenance, LOG, "backup")
+            writer.add([BodiesErased(positions=tuple(positions))])
+            copy.log.append(writer.events, secrets)
+            copy.log.scrub()
+
+
 def backup(log: Log, home: Path, target: Path, store_in: Opener, git: Git, secrets: Secrets) -> Head:
     if target.exists() or not target.parent.is_dir():
         raise Refused(f"{target} exists already, or its folder does not. Name a new file in a folder that exists.")
     with TemporaryDirectory(prefix=".tapeline-", dir=target.parent) as folder:
         head = _copied(log, Path(folder), store_in)
+        _erase_secret_files(Path(folder), store_in, head, secrets)
         # After the log was copied, so that every checkpoint that the copy names is there.
         taken = log.read(0, head.position, [CheckpointTaken])
         for worked_in in {each.folder for each in taken if isinstance(each, CheckpointTaken)}:

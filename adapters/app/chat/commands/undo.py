@@ -43,7 +43,12 @@ async def diff(request: Request) -> Message | str:
         return problems[0] if problems else f"{nothing} changed no file, apart from any that are ignored or over 20 MB."
     paths = sorted({path for each in changing for path in each.changed})
     real = sorted({path for each in changing for path in await changed_on_disk(request.app, each)})
-    hidden = [each for each in real if is_secret(os.path.join(changing[0].folder, each), str(request.app.home))]
+
+    def is_secret_here(path: str) -> bool:
+        return is_secret(os.path.join(changing[0].folder, path), str(request.app.home))
+
+    copies = await to_thread(git.secret_copies, changing[0].folder, old, new, is_secret_here)
+    hidden = [each for each in real if each in copies or is_secret_here(each)]
     between = changing[0].folder, old, new, sorted(set(real).difference(hidden))
     title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
     title += f". Not shown, since they may hold secrets: {headline(', '.join(hidden), 300)}" if hidden else ""
