@@ -12,7 +12,8 @@ from domain.engine import EngineErrorKind, ReasoningWritten, TextWritten, Todo, 
 from domain.message import File
 
 SIGNS: dict[EngineErrorKind, str] = {
-    "overflow": r"prompt is too long|context.?(length|window|size|overflow)|maximum context|input token count.*exceeds",
+    "overflow": r"prompt is too long|context.?(length|window|size|overflow)|maximum context|input token count.*exceeds"
+    r"|(request|payload|entity).?too.?large(?!.*per min)|request exceeds the maximum (size|allowed number of bytes)",
     "usage_limit": r"usage.?limit|insufficient.quota|exceeded your current quota|credit balance|\b402\b",
     "login": r"\b401\b|unauthori[sz]ed|authentication|api.?key|/login|not logged in",
     "rate_limit": r"\b429\b|rate.?limit|too many requests",

@@ -1,5 +1,6 @@
 """Only a real summary replaces the context, and a context that overflows has a way out."""
 
+from adapters.engines.translation import trouble_in
 from domain.turn import TurnFinished
 from tests.rig import Hold, Say
 from tests.rig.engine import Report
@@ -53,3 +54,9 @@ async def test_each_overflow_shortens_what_the_model_is_told_until_it_fits(chat)
     sizes = [len(ask.text) for ask in chat.model.asks[-3:]]
     assert sizes[0] > 150_000 > 70_000 > sizes[1] > 3 * sizes[2]
     assert all("Remember the okapi" in ask.text for ask in chat.model.asks[-3:])
+
+
+def test_a_request_that_is_too_large_is_an_overflow():
+    assert trouble_in("Request too large (max 32MB). Accumulated images and attachments") == "overflow"
+    assert trouble_in('413 {"type":"request_too_large"}') == trouble_in("413 Payload Too Large") == "overflow"
+    assert trouble_in("429 Request too large for gpt-5 on tokens per min (TPM)") == "rate_limit"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from domain import delivery
+from domain.delivery import Delivery, DeliveryQueued
 from tests.rig import GROUP, OWNER, Hold, Say
 
 
@@ -46,3 +48,22 @@ async def test_an_answer_outlasts_a_long_run_of_errors_of_the_api(chat):
         await chat.until(lambda: not chat.app.journal.writing)
         await chat.clock.advance(30)
     await chat.answer("THE ANSWER")
+
+
+async def test_an_answer_that_was_never_confirmed_is_sent_again_with_a_tap(chat):
+    chat.ask(Say("THE ANSWER"))
+    answer = await chat.answer("THE ANSWER")
+    log = chat.app.journal.log
+    *_, sent = (
+        each for each in log.read(0, log.head().position, [DeliveryQueued]) if "THE ANSWER" in str(each.message)
+    )
+
+    def lose(change):
+        change.session = sent.session
+        change.say(sent.chat, sent.message, key="lost")
+        for _ in range(delivery.MOST_REPEATS + 1):
+            change.do(delivery.attempt, Delivery("lost"))
+            change.do(delivery.doubt, Delivery("lost"))
+
+    await chat.app.commit(lose)
+    assert answer.text in await chat.tap(await chat.answer("may not have arrived"), "Send it again")

@@ -1,6 +1,7 @@
 """Commands and replies as people really type them."""
 
 import shlex
+import tomllib
 
 import pytest
 
@@ -60,12 +61,40 @@ async def test_a_typed_yes_points_to_the_buttons_and_a_reason_reaches_the_model(
     assert script.results == ["The person rejected this, and said: yes, but call it b"]
 
 
-@pytest.mark.parametrize("text", ["yes", " Y ", "OK.", "yes please", "Sure, go ahead!", "👍🏽", "Да", "okay thanks"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "yes",
+        " Y ",
+        "OK.",
+        "yes please",
+        "Sure, go ahead!",
+        "👍🏽",
+        "Да",
+        "okay thanks",
+        *("yes 🙂", "Yes…", "yess", "alright", "sure thing", "yeah do that", "okay, that’s fine", "approve it"),
+        *("yes you can", "Yes go ahead and run it", "looks good to me"),
+    ],
+)
 def test_these_only_agree(text):
     assert is_bare_yes(text)
 
 
-@pytest.mark.parametrize("text", ["", "no", "yesterday's file", "ok but not in prod", "go away", "kill it", "yy"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "no",
+        "yesterday's file",
+        "ok but not in prod",
+        "go away",
+        "kill it",
+        "that",
+        "ok 👎",
+        "is it ok?",
+        "don’t do it",
+    ],
+)
 def test_these_say_something_else(text):
     assert not is_bare_yes(text)
 
@@ -78,6 +107,12 @@ def test_these_say_something_else(text):
         ("echo ‘it’s $HOME’ «a b»", ["echo", "it’s $HOME", "a b"]),
         ("""echo "“kept” —as" '‘is’'""", ["echo", "“kept” —as", "‘is’"]),
         ("""echo “a "b" c” it’s""", ["echo", 'a "b" c', "it’s"]),
+        ("checkout — README.md", ["checkout", "--", "README.md"]),
+        (
+            'commit -m ”wip fix” -m “a b" -m “c” -m "d e”',
+            ["commit", "-m", "wip fix", "-m", "a b", "-m", "c", "-m", "d e"],
+        ),
+        ("ls –la –ltrh –1 –all –color=never a–b", ["ls", "-la", "-ltrh", "-1", "--all", "--color=never", "a–b"]),
     ],
 )
 def test_a_phones_quotes_and_dashes_are_the_shells(typed, words):
@@ -147,3 +182,29 @@ async def test_a_command_that_makes_a_prompt_keeps_the_text_that_it_replies_to(c
     await chat.settle()
     await chat.send(line, reply_to=quoted)
     assert "[In reply to:]\n> Have you seen okapi-orm?" in chat.model.asks[1].text
+
+
+def test_a_here_documents_text_stays_as_typed():
+    text = "\nIt’s “fine” —really — ok\nEOF\n"
+    assert shell_line(f"cat <<‘EOF’ > “a b”{text}ls –l") == f"cat <<'EOF' > \"a b\"{text}ls -l"
+
+
+async def test_a_search_may_be_in_quotes(chat):
+    (chat.project / "notes.txt").write_text("Our big plan\n")
+    assert "notes.txt:1" in await chat.send("/search “big plan”")
+
+
+async def test_a_servers_values_keep_their_punctuation(chat):
+    await chat.send("/mcp add notes local PASS=it’s—ok NOTE=“a — b” notes-server —root=“my notes”")
+    saved = tomllib.loads((chat.state / "config.toml").read_text())["mcp"]["notes"]
+    assert saved == {"env": {"PASS": "it’s—ok", "NOTE": "a — b"}, "command": ["notes-server", "--root=my notes"]}
+
+
+@pytest.mark.parametrize(
+    ("numbers", "left"), [("1,2", "c"), ("1 and 3", "b"), ("one", "bc"), ("2-3", "a"), ("1 4", "abc")]
+)
+async def test_several_tasks_are_closed_at_once_or_none(chat, numbers, left):
+    for title in "abc":
+        await chat.send(f"/task {title}")
+    await chat.send(f"/task finish {numbers}")
+    assert [line.split()[1] for line in (await chat.send("/tasks")).splitlines()] == list(left)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.telegram.render import render
+from adapters.telegram.render.inline import inline_runs
 from domain.message import Block, code, markdown
 from tests.rig.limits import check_text, utf16
 
@@ -247,3 +248,8 @@ def test_literal_text_loses_only_blanks_at_cuts(text, limit):
         return re.sub(r"[\s\u2800\ufffc]", "", text)
 
     assert solid("".join(part.text for part in checked([code(text)], limit))) == solid(text)
+
+
+@pytest.mark.parametrize("text", ["match **/*.ts and src/**/*.py", "**/a.ts or src/**/b.py", "use **/*.ts, lib/** too"])
+def test_two_globs_are_no_bold_text(text):
+    assert "".join(run.text for run in inline_runs(text)) == text

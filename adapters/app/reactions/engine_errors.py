@@ -31,7 +31,7 @@ def react(change: Change, event: Event, before: State) -> None:
     if isinstance(event, DeliveryFailed) and isinstance(before, Delivery) and (lost := before.queued):
         if lost.session and any(block.style == "markdown" for block in lost.message.blocks):
             text = f"⚠️ An answer may not have arrived: {event.reason}. `tapeline replay {lost.session}` has it."
-            change.say(lost.chat, message(text))
+            change.say(lost.chat, message(text, buttons=[[button("Send it again", f"/send_again {before.id}")]]))
         return
     if not isinstance(event, EngineErrorReported | ContextLost) or not isinstance(before, Session):
         return

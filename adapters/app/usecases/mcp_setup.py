@@ -10,6 +10,7 @@ from adapters.app.config.schema import SERVER_NAME, Config, server_name
 from adapters.app.core.app import App
 from adapters.app.queries import mcp_servers
 from adapters.app.system.masking import MASK
+from domain.typed import with_hyphens
 from domain.values import Refused
 
 USAGE = (
@@ -21,8 +22,11 @@ REFUSED = "refused"  # the verb that a wrong line is stored with, before the rea
 LINE = re.compile(r"\s*(?P<command>/mcp(?:@(?P<bot>\w+))?)\s+(?P<words>\S.*)", re.IGNORECASE | re.DOTALL)
 HARMLESS = re.compile(r"[a-z]{1,12}(\s+[\w-]{1,24})?\s*", re.IGNORECASE)
 HEADER = re.compile(r"(?:^|(?<!\bbearer)(?<!\bbasic)\s)(?:(?:-H|--header)\s)?([a-z][\w-]*):(?!//)\s*", re.IGNORECASE)
-WORD = re.compile(r"""(?P<name>[\w-]+=)?(?:(?P<quote>["'])(?P<quoted>.*?)(?P=quote)(?!\S)|(?P<bare>\S+))""", re.DOTALL)
-AS_TYPED = str.maketrans({"“": '"', "”": '"', "\u2018": "'", "\u2019": "'", "\u2014": "--", "\u00a0": " "})
+WORD = re.compile(
+    r"""(?P<name>[\w\u2013\u2014-]+=)?
+    (?: ["“”„](?P<double>.*?)["“”](?!\S) | ['\u2018\u2019](?P<single>.*?)['\u2018\u2019](?!\S) | (?P<bare>\S+) )""",
+    re.DOTALL | re.VERBOSE,
+)
 
 
 def may_hold_secrets(text: str) -> bool:
@@ -36,7 +40,7 @@ def save_and_redact(app: App, text: str, bot: str) -> str:
     if line["bot"] and line["bot"].lower() != bot.lower():
         return f"{line['command']} {MASK}"
     try:
-        verb, name, *words = _words(line["words"].translate(AS_TYPED))
+        verb, name, *words = _words(line["words"].replace("\u00a0", " "))
     except ValueError:
         return f"/mcp {REFUSED} A quote is not closed, or the name is missing."
     try:
@@ -51,9 +55,15 @@ def save_and_redact(app: App, text: str, bot: str) -> str:
 def _words(line: str) -> list[str]:
     """Quotes count only around a whole word or value. Elsewhere they, and backslashes, are part of a password."""
     words = list(WORD.finditer(line))
-    if any((word["bare"] or "").startswith(("'", '"')) for word in words):
+    if any((word["bare"] or "").startswith(tuple("'\"“„\u2018")) for word in words):
         raise ValueError("a quote is not closed")
-    return [(word["name"] or "") + (word["bare"] or word["quoted"]) for word in words]
+    return [_word(word) for word in words]
+
+
+def _word(found: re.Match[str]) -> str:
+    if found["bare"]:
+        return with_hyphens(found[0])
+    return with_hyphens(found["name"] or "") + (found["double"] or found["single"] or "")
 
 
 def _table(name: str, words: list[str]) -> dict[str, Any]:

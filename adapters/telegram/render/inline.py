@@ -115,7 +115,8 @@ def _delimiters(marks: str, before: str, after: str) -> Iterator[Run]:
     opens |= marks == "**" and before in ".#" and following.isalpha()
     opens &= not following.isspace() and following not in ",;)]}" and (following != before or before.isalnum())
     opens &= following not in "./" or (len(marks) > 1 and before != "/")
-    closes = not before.isspace() and before not in "([{"
+    opens &= after != "/*"  # as in **/*.ts
+    closes = not before.isspace() and before not in "([{" and not before == following == "/"
     if marks[0] == "_":
         opens &= not before.isalnum() and before not in "/-:"
         closes &= not following.isalnum() and following not in "/\\(" and not (following == "." and after[1].isalnum())

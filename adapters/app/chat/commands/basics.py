@@ -10,6 +10,8 @@ from adapters.app.queries import machines, session_settings
 from adapters.app.queries.formatting import duration
 from adapters.app.usecases import sessions
 from domain.chat import ChatConfigured, Verbosity
+from domain.delivery import Delivery, DeliveryQueued
+from domain.event import stream_of
 from domain.message import Message, message
 from domain.values import Refused
 
@@ -93,3 +95,13 @@ def stt(request: Request) -> Message:
 @command("ping", "Service", "Check that Tapeline answers")
 def ping(request: Request) -> str:
     return "Pong."
+
+
+@command("send_again")
+def send_again(request: Request) -> None:
+    """Sends a message once more whose delivery failed. It comes from the log, since the state keeps no files."""
+    queued = next(request.app.journal.log.stream(stream_of(Delivery, request.args), upto=1), None)
+    if not isinstance(queued, DeliveryQueued) or queued.erased:
+        raise Refused("That answer was erased, so it cannot be sent again.")
+    request.change.session = queued.session
+    request.change.say(request.chat, queued.message)

@@ -15,7 +15,7 @@ from adapters.app.usecases import operations as operation_usecases
 from domain import operation
 from domain.message import Message, output
 from domain.operation import Operation, RunCommand
-from domain.typed import shell_line
+from domain.typed import shell_line, unquoted
 from domain.values import Refused
 
 CTAGS_SECONDS = 30
@@ -72,7 +72,7 @@ async def read(request: Request) -> Message | str:
     asks="Which name, or part of one?",
 )
 async def find(request: Request) -> Message | str:
-    pattern = request.args.casefold()
+    pattern = unquoted(request.args).casefold()
     paths = await to_thread(request.app.git().files, request.local().folder)
     if any(mark in pattern for mark in "*?["):
         found = [each for each in paths if any(fnmatchcase(each.casefold(), start + pattern) for start in ("", "*/"))]
@@ -90,7 +90,7 @@ async def find(request: Request) -> Message | str:
     asks="Which regular expression?",
 )
 async def search(request: Request) -> Message | str:
-    found = await to_thread(request.app.git().search, request.local().folder, request.args)
+    found = await to_thread(request.app.git().search, request.local().folder, unquoted(request.args))
     return (
         output(found.decode(errors="replace"), "found.txt") if found else "Nothing matches. Ignored files are left out."
     )
@@ -119,7 +119,7 @@ async def symbols(request: Request) -> Message | str:
         raise Refused(f"ctags took more than {CTAGS_SECONDS} s. Use /search instead.") from None
     if status:
         raise Refused("This ctags is not Universal Ctags, which /symbols needs. Install that, or use /search.")
-    part, lines = request.args.casefold(), printed.splitlines()
+    part, lines = unquoted(request.args).casefold(), printed.splitlines()
     named = [line for line in lines if part in line.partition("\t")[0].casefold()]
     found = [line.replace("\t", "  ").replace("  ./", "  ") for line in named]
     return output("\n".join(found), "symbols.txt") if found else "No definition has such a name."

@@ -30,6 +30,7 @@ VERBS: dict[str, Closing | Literal["begun"]] = {
     **dict.fromkeys(("finish", "done", "complete", "close"), "finished"),
     **dict.fromkeys(("cancel", "remove", "delete", "drop", "rm", "stop"), "cancelled"),
 }
+NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 STATES = {"waiting": "✋ needs your approval", "review": "✋ ready for your review", "open": "not started"}
 
 
@@ -58,11 +59,13 @@ def research(request: Request) -> str:
 )
 def task(request: Request) -> Message | str:
     verb, rest = request.words(2)
-    verb, number = verb.lower().rstrip(":"), re.fullmatch(r"(?:task\s*)?#?(\d{0,6})\.?", rest, re.IGNORECASE)
-    if verb in ("list", "show") and number:
-        return _list(request, int(number[1] or 1))
-    if verb in VERBS and number:
-        return _act(request, VERBS[verb], int(number[1])) if number[1] else _list(request, 1)
+    verb, numbers = verb.lower().rstrip(":"), _numbers(rest)
+    if verb in ("list", "show") and numbers is not None:
+        return _list(request, numbers[0] if numbers else 1)
+    if verb in VERBS and numbers is not None:
+        for each in numbers:  # all or none
+            _numbered(request, each)
+        return "\n".join(_act(request, VERBS[verb], each) for each in numbers) if numbers else _list(request, 1)
     if not (title := replace(request, args=rest if verb == "add" else request.args).with_quote):
         if not verb:
             return _list(request, 1)
@@ -72,16 +75,37 @@ def task(request: Request) -> Message | str:
     return message(f"Kept for later: {headline(title, 200)}", buttons=[[button("Start now", f"/task_start {key}")]])
 
 
-def _act(request: Request, what: Closing | Literal["begun"], number: int) -> str:
-    """Starts or closes the task that has this number in the list."""
+def _numbers(typed: str) -> list[int] | None:
+    """The numbers in text such as `1,2`, `#1 and #2`, `1-3` or `one`. None if it has other words, as a title does."""
+    numbers = list[int]()
+    for word in re.findall(r"[^\s,;&#.]+", re.sub(r"\s*(?:[\u2013-]|\bto\b)\s*", "-", typed.lower())):
+        if found := re.fullmatch(r"(?:task)?(\d{1,6})", word):
+            numbers.append(int(found[1]))
+        elif (found := re.fullmatch(r"(\d{1,3})-(\d{1,3})", word)) and int(found[1]) <= int(found[2]):
+            numbers += range(int(found[1]), int(found[2]) + 1)
+        elif word in NUMBER_WORDS:
+            numbers.append(NUMBER_WORDS.index(word) + 1)
+        elif word not in ("and", "task", "tasks", "number", "all"):
+            return None
+    return list(dict.fromkeys(numbers))
+
+
+def _numbered(request: Request, number: int) -> tuple[str, str]:
+    """The id and the title of the task that has this number in the list."""
     known = listing.listed(request.app.views, request.scope)
     if not 1 <= number <= len(known):
         raise Refused(f"There is no open task {number}. /tasks lists them.")
+    return known[number - 1].id, known[number - 1].title
+
+
+def _act(request: Request, what: Closing | Literal["begun"], number: int) -> str:
+    """Starts or closes the task that has this number in the list."""
+    key, title = _numbered(request, number)
     if what == "begun":
-        tasks.start(request.change, known[number - 1].id, request.chat)
+        tasks.start(request.change, key, request.chat)
     else:
-        tasks.close(request.change, known[number - 1].id, what)
-    return f"The task “{headline(known[number - 1].title)}” is {what}."
+        tasks.close(request.change, key, what)
+    return f"The task “{headline(title)}” is {what}."
 
 
 @command("tasks", "Automation", "List the tasks", usage="[page]", example="/tasks 2")
