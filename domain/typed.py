@@ -3,7 +3,7 @@
 import re
 
 AGREEMENTS = (
-    "y|ye|yes|yep|yea|yeah|yup|ya|aye|sure|sure thing|ok|okay|okey|k|kk|alright|all right|fine|good|great|perfect|go|"
+    "y|ye|yes|yep|yea|yeah|yup|ya|aye|sure|sure thing|ok|okay|okey|k|alright|all right|fine|good|great|perfect|go|"
     "go ahead|go on|go for it|carry on|do|do so|run|proceed|continue|allow|allowed|approve|approved|accept|accepted|"
     "agreed|confirm|confirmed|lgtm|of course|absolutely|definitely|certainly|no problem|you can|you may|once|always|"
     "this turn|please|pls|plz|thanks|thx|thank you|ja|si|sí|sì|sim|oui|tak|да|ок|давай|так|是|好|好的|はい|네"
