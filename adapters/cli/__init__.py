@@ -1,4 +1,4 @@
-"""The `tapeline` command. Importing a module adds its commands, and only as many are imported as it takes."""
+"""The `tapeline` command. Importing a module adds its commands, and only as many are imported as needed."""
 
 from importlib import import_module
 
@@ -14,7 +14,7 @@ MODULES = (
 
 
 def load(wanted: list[str]) -> None:
-    """`wanted` has the first word of the command line, if there is one."""
+    """Imports modules until the wanted command is known. `wanted` has the command line's first word, if any."""
     for module in MODULES:
         import_module(f"{__name__}.{module}")
         if wanted == ["--version"] or (wanted and wanted[0] in names()):

@@ -30,7 +30,7 @@ watch = add_group("watch", "Manage watches: web pages that are checked for chang
 tasks = add_group("tasks", "List and manage tasks: work that is saved for later.", needs_subcommand=False)
 
 
-def _line(fields: dict[str, Any], *times: str) -> str:
+def _json_line(fields: dict[str, Any], *times: str) -> str:
     return as_json(fields | {key: fields[key] and formatting.iso(fields[key]) for key in times})
 
 
@@ -63,17 +63,19 @@ def add_watch(context: typer.Context, words: Words, engine: Engine = None) -> No
     print(printable(commit(context, work)))
 
 
-def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
+def _add_common_commands(group: typer.Typer, kind: Kind, now: str) -> None:
+    """Adds the subcommands that jobs and watches have in common. `now` names the one that runs it at once."""
+
     @group.command("list", help=f"List every {kind}.")
     def list_(context: typer.Context, json: Json = False) -> None:
         from adapters.app.queries.routine_history import summary
 
         for each in routines.listed(dependencies(context).store().views.current(), kind):
-            print(_line(each._asdict(), "due", "outcome_at") if json else printable(summary(each)))
+            print(_json_line(each._asdict(), "due", "outcome_at") if json else printable(summary(each)))
 
     @group.command(now, help=f"{now.title()} a {kind} now, and print the outcome.")
     def run(context: typer.Context, which: Which) -> None:
-        raise typer.Exit(with_app(context, lambda app: _now(app, kind, " ".join(which))))
+        raise typer.Exit(with_app(context, lambda app: _run_now(app, kind, " ".join(which))))
 
     @group.command(help=f"Show a {kind}'s history, the latest first.")
     def history(
@@ -86,7 +88,7 @@ def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
         for each in history_of(store, routines.find(store.views.current(), kind, " ".join(which)).id, limit):
             shown = each.difference or each.snapshot[:1_000]
             text = f"{zone.shown(each.at)}  #{each.position}  {each.what}  {each.session or ''}\n{shown}".rstrip()
-            print(_line(asdict(each), "at") if json else printable(text))
+            print(_json_line(asdict(each), "at") if json else printable(text))
 
     @group.command(help=f"Delete a {kind}. Its runs stay in the log.")
     def remove(context: typer.Context, which: Which) -> None:
@@ -98,11 +100,11 @@ def _share_verbs(group: typer.Typer, kind: Kind, now: str) -> None:
         print(printable(f"Deleted {commit(context, work)}."))
 
 
-_share_verbs(cron, "job", "run")
-_share_verbs(watch, "watch", "check")
+_add_common_commands(cron, "job", "run")
+_add_common_commands(watch, "watch", "check")
 
 
-async def _now(app: "App", kind: Kind, typed: str) -> int:
+async def _run_now(app: "App", kind: Kind, typed: str) -> int:
     from adapters.app.queries.routine_history import history_of
     from adapters.app.workers import routines as routine_workers
     from adapters.cli.turn import follow
@@ -121,8 +123,10 @@ async def _now(app: "App", kind: Kind, typed: str) -> int:
 @tasks.callback(invoke_without_command=True)
 def list_tasks(context: typer.Context, json: Json = False) -> None:
     """List the open tasks, those that wait on a person first."""
-    for each in () if context.invoked_subcommand else task_list.listed(dependencies(context).store().views.current()):
-        print(_line(each._asdict()) if json else printable(f"{each.id}  {each.state:7}  {each.title}"))
+    if context.invoked_subcommand:
+        return
+    for each in task_list.listed(dependencies(context).store().views.current()):
+        print(_json_line(each._asdict()) if json else printable(f"{each.id}  {each.state:7}  {each.title}"))
 
 
 @tasks.command("add")
@@ -159,7 +163,7 @@ def start_task(context: typer.Context, which: Which) -> None:
     raise typer.Exit(with_app(context, work))
 
 
-def _closer(verb: str, closing: Closing) -> None:
+def _add_close_command(verb: str, closing: Closing) -> None:
     @tasks.command(verb, help=f"Close a task as {closing}.")
     def close_task(context: typer.Context, which: Which) -> None:
         from adapters.app.usecases.tasks import close
@@ -168,5 +172,5 @@ def _closer(verb: str, closing: Closing) -> None:
         print(f"The task is {closing}.")
 
 
-_closer("finish", "finished")
-_closer("cancel", "cancelled")
+_add_close_command("finish", "finished")
+_add_close_command("cancel", "cancelled")

@@ -1,4 +1,4 @@
-"""What every command shares: the plugs that wiring hands over, and how errors end a command."""
+"""What every command shares: the top-level group, access to the application, and how errors end a command."""
 
 import os
 import sqlite3
@@ -31,7 +31,7 @@ def add_group(name: str, summary: str, *, needs_subcommand: bool = True) -> type
 
 
 def names() -> set[str | None]:
-    """Of the commands that are known so far."""
+    """Returns the names of the commands that have been imported so far."""
     commands = {
         each.name or getattr(each.callback, "__name__", "").replace("_", "-") for each in cli.registered_commands
     }
@@ -39,10 +39,12 @@ def names() -> set[str | None]:
 
 
 def dependencies(context: typer.Context) -> Dependencies:
+    """Returns the adapters that `main` was given."""
     return cast(Dependencies, context.obj)
 
 
-def with_app(context: typer.Context, work: Callable[["App"], Awaitable[T]], *, talkative: bool = False) -> T:
+def with_app(context: typer.Context, work: Callable[["App"], Awaitable[T]], *, verbose: bool = False) -> T:
+    """Opens the application, runs `work` on it in an event loop, and closes it. `verbose` also logs at INFO."""
     import asyncio
     import logging
 
@@ -51,7 +53,7 @@ def with_app(context: typer.Context, work: Callable[["App"], Awaitable[T]], *, t
     from adapters.app.system.home import home
 
     config = config_file.load(home())
-    usual = logging.INFO if talkative else logging.WARNING
+    usual = logging.INFO if verbose else logging.WARNING
     logs.configure(config.secrets(), logging.DEBUG if context.find_root().params.get("debug") else usual)
 
     async def run() -> T:
@@ -69,6 +71,7 @@ def commit(context: typer.Context, work: Callable[["Change"], Awaitable[T]]) -> 
 @overload
 def commit(context: typer.Context, work: Callable[["Change"], T]) -> T: ...
 def commit(context: typer.Context, work: Callable[["Change"], object]) -> object:
+    """Opens the application, and commits the one change that `work` makes."""
     return with_app(context, lambda app: app.commit(work, actor="cli"))
 
 
@@ -90,10 +93,11 @@ def tapeline(
     """Drive the coding agents on this machine from Telegram, on a log that survives any crash."""
 
 
-def main(wired: Dependencies) -> None:
+def main(adapters: Dependencies) -> None:
+    """Runs the command line. An expected error ends it with a message and status 1, without a traceback."""
     try:
         try:
-            cli(obj=wired, prog_name="tapeline")
+            cli(obj=adapters, prog_name="tapeline")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`

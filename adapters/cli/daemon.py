@@ -1,4 +1,4 @@
-"""`tapeline daemon`."""
+"""`tapeline daemon`: installs and controls the service under systemd or launchd."""
 
 import os
 import shlex
@@ -27,7 +27,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be
 Manager = Annotated[Literal["systemd", "launchd"] | None, typer.Option(help="This system's by default.")]
 # Python reads these as it starts, before the service can load the others.
 IN_THE_UNIT = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 def _daemon(context: typer.Context, manager: str | None = None) -> Daemon:
@@ -42,7 +42,8 @@ def _daemon(context: typer.Context, manager: str | None = None) -> Daemon:
     )
 
 
-def _obey(system: Daemon, verb: Verb, dry_run: bool, *, must: bool = True) -> None:
+def _run_manager(system: Daemon, verb: Verb, dry_run: bool, *, must: bool = True) -> None:
+    """Runs the service manager's commands for the verb. With `must`, a failure ends the command."""
     for command in system.commands(verb):
         if dry_run:
             print(f"Would run: {shlex.join(command)}")
@@ -62,7 +63,7 @@ def _obey(system: Daemon, verb: Verb, dry_run: bool, *, must: bool = True) -> No
 
 
 def _folders(context: typer.Context) -> list[str]:
-    """Those of this machine that chats can turn to."""
+    """Returns this machine's default folder and named folders."""
     from adapters.app import config_file
     from adapters.app.queries import session_settings
     from domain.place import parts
@@ -78,8 +79,9 @@ def _folders(context: typer.Context) -> list[str]:
     return [os.path.realpath(each) for each in (config.folder, config.workspace) if each]
 
 
-def _await(*, running: bool) -> bool:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def _wait_for_service(*, running: bool) -> bool:
+    """Waits for the service to start or to stop, and returns whether it did in time."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while service_runs(home()) != running and time.monotonic() < deadline:
         time.sleep(0.1)
     return service_runs(home()) == running
@@ -93,7 +95,10 @@ def run(
 ) -> None:
     """Run the service without asking questions. This is what systemd or launchd starts."""
     service_environment.load()
-    print(f"Would serve on {home_path()}.") if dry_run else run_service(context, on_terminal=False, once=once)
+    if dry_run:
+        print(f"Would serve on {home_path()}.")
+    else:
+        run_service(context, on_terminal=False, once=once)
 
 
 @daemon.command()
@@ -106,7 +111,7 @@ def install(context: typer.Context, dry_run: DryRun = False, manager: Manager = 
         service_environment.save(home())
         system.path.parent.mkdir(parents=True, exist_ok=True)
         system.path.write_text(system.definition())
-    _obey(system, "install", dry_run)
+    _run_manager(system, "install", dry_run)
     file, names = home_path() / service_environment.FILE, ", ".join(service_environment.carried())
     print(f"The service gets this shell's PATH, and from {file}, which only you can read: {names or 'nothing more'}.")
     print("After you change one of them, run `tapeline daemon install` again, and restart the service.")
@@ -121,7 +126,7 @@ def uninstall(context: typer.Context, dry_run: DryRun = False, manager: Manager 
     """Stop the service, and remove it from systemd or launchd. The log and the config stay."""
     system = _daemon(context, manager)
     stop(context, dry_run, manager)
-    _obey(system, "uninstall", dry_run, must=False)
+    _run_manager(system, "uninstall", dry_run, must=False)
     if not dry_run:
         system.path.unlink(missing_ok=True)
         (home() / service_environment.FILE).unlink(missing_ok=True)
@@ -137,8 +142,8 @@ def start(context: typer.Context, dry_run: DryRun = False, manager: Manager = No
         return
     if not dry_run and not system.path.exists():
         raise Refused("The service is not installed. Run `tapeline daemon install` first, or use `tapeline serve`.")
-    _obey(system, "start", dry_run)
-    if not dry_run and not _await(running=True):
+    _run_manager(system, "start", dry_run)
+    if not dry_run and not _wait_for_service(running=True):
         raise Refused("The service did not start. `tapeline daemon logs` says why.")
     print("" if dry_run else "The service is running.")
 
@@ -152,13 +157,13 @@ def stop(context: typer.Context, dry_run: DryRun = False, manager: Manager = Non
 
     system = _daemon(context, manager)
     if dry_run or system.path.exists():
-        _obey(system, "stop", dry_run, must=False)
+        _run_manager(system, "stop", dry_run, must=False)
     if dry_run:
         return
     if pid := service_pid(home()):
         os.kill(pid, SIGINT)
-    if not _await(running=False):
-        raise Refused(f"The service (process {pid}) has not stopped in {PATIENCE_SECONDS} s. Kill it: nothing is lost.")
+    if not _wait_for_service(running=False):
+        raise Refused(f"The service (process {pid}) has not stopped in {TIMEOUT_SECONDS} s. Kill it: nothing is lost.")
     with_app(context, lambda app: release_engines(app, sessions.launches(app.views), even_busy=True))
     with_app(context, lambda app: Drivers(app).sweep())
     print("The service and its engines are stopped.")
@@ -171,7 +176,7 @@ def status(context: typer.Context, dry_run: DryRun = False, manager: Manager = N
     print(f"Running, as process {pid}." if pid else "Not running.")
     print(f"Installed as {system.path}." if system.path.exists() else "Not installed.")
     if dry_run or system.path.exists():
-        _obey(system, "status", dry_run, must=False)
+        _run_manager(system, "status", dry_run, must=False)
     raise typer.Exit(0 if pid or dry_run else 3)
 
 

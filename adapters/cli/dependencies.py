@@ -1,4 +1,4 @@
-"""What the commands need of the adapters. Wiring supplies it."""
+"""The protocol through which commands reach the other adapters. `adapters/wiring.py` implements it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,33 +17,35 @@ if TYPE_CHECKING:
 
 
 class Dependencies(Protocol):
+    """Opens the adapters that a command needs. Each is imported only when it is asked for."""
+
     def store(self) -> Store:
-        """For looking. It is closed when the command ends."""
+        """Opens the store for reading. It is closed when the command ends."""
 
     def notifier(self) -> ChangeNotifier:
-        """That of the store which was opened last."""
+        """Returns the change notifier of the store that was opened last."""
 
     def app(self, config: "Config") -> "App":
-        """For changing. It needs a running event loop."""
+        """Opens the application, for making changes. It needs a running event loop."""
 
     def outside(self) -> dict[str, "Outside"]:
-        """The workers that only a service runs."""
+        """Returns the workers that only a service runs, by name."""
 
     def load_service(self, config: "Config") -> None:
         """Imports all that the service needs, and starts nothing."""
 
     def leading(self, config: "Config") -> dict[str, "Outside"]:
-        """Those that only one machine runs at a time."""
+        """Returns the workers that only the leading machine runs, by name."""
 
     async def gateway(self, app: "App") -> None:
-        """Telegram's workers alone."""
+        """Runs Telegram's workers, without the rest of the service."""
 
     async def telegram(self, config: "Config", method: str, **parameters: object) -> Any:
-        """One call to the Bot API, whose failure is `Refused`."""
+        """Makes one call to the Bot API, and raises `Refused` if it fails."""
 
     def git(self) -> Git: ...
     def render_page(self, timeline: "Timeline") -> str:
-        """A session as one self-contained HTML page."""
+        """Renders a session as one self-contained HTML page."""
 
     def store_in(self, folder: Path) -> Store: ...
     def backup_log(self, path: Path) -> Log: ...

@@ -30,7 +30,9 @@ def _checked(context: typer.Context, look: Callable[["App", "Call"], Awaitable[l
 
 def _report(findings: list["Finding"], json: bool) -> None:
     for each in findings:
-        line = f"{each.status:4}  {each.check:9}  {each.detail}" + f"\n{'':17}Fix: {each.fix}" * bool(each.fix)
+        line = f"{each.status:4}  {each.check:9}  {each.detail}"
+        if each.fix:
+            line += f"\n{'':17}Fix: {each.fix}"
         print(as_json(each._asdict()) if json else printable(line))
     raise typer.Exit(any(each.status == "fail" for each in findings))
 

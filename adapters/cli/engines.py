@@ -1,4 +1,4 @@
-"""The commands that serve engines: `tapeline opencode-settings`, and the hidden one for MCP calls with no service."""
+"""`tapeline opencode-settings`, and the hidden command that runs an agent's MCP call when there is no service."""
 
 import shlex
 import sys

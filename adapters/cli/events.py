@@ -34,6 +34,7 @@ def _line(log: Log, event: Event, json: bool) -> str:
 
 
 def kinds_of(patterns: list[str]) -> Iterator[type[Event]]:
+    """Yields the event types that match the patterns, such as `turn.finished`, `approval` or `tool.*`."""
     for pattern in ",".join(patterns).lower().replace(",", " ").split():
         types = registry.every()
         if not (names := [name for name in types if fnmatch(name, pattern) or name.startswith(f"{pattern}.")]):
@@ -41,8 +42,8 @@ def kinds_of(patterns: list[str]) -> Iterator[type[Event]]:
         yield from (types[name] for name in names)
 
 
-def _about(store: Store, tool: str, file: Path | None) -> Callable[[Event], bool]:
-    """Keeps the matching calls, and their approvals and results."""
+def _call_filter(store: Store, tool: str, file: Path | None) -> Callable[[Event], bool]:
+    """Returns a filter that keeps the matching tool calls, and their approvals and results."""
     calls: set[tuple[str | None, str]] = set()
     places = {store.place(whole(file.expanduser())) for whole in (os.path.abspath, os.path.realpath) if file}
     folder = cache(lambda session: sessions.find(store.views.current(), session).folder)
@@ -83,7 +84,7 @@ def log(
         moment(since) if since else None,
         moment(until, end_of_day=True) if until else None,
     )
-    about = _about(store, tool.strip().lower(), file)
+    about = _call_filter(store, tool.strip().lower(), file)
 
     def lines(after: int, upto: int) -> Iterator[str]:
         # A call must be seen even where only its approval is asked for.
@@ -101,14 +102,14 @@ def _follow(log: Log, notifier: ChangeNotifier, lines: Callable[[int, int], Iter
     import asyncio
 
     async def watch() -> None:
-        rung, seen = asyncio.Event(), 0
-        notifier.listen(rung.set)
+        changed, seen = asyncio.Event(), 0
+        notifier.listen(changed.set)
         try:
             while True:
-                rung.clear()
+                changed.clear()
                 for line in lines(seen, seen := log.head().position):
                     print(line, flush=True)
-                await rung.wait()
+                await changed.wait()
         finally:
             notifier.close()
 

@@ -1,4 +1,4 @@
-"""`tapeline follow`: events as they come, for a program."""
+"""`tapeline follow`: streams new events to a program."""
 
 import re
 import sys
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 class Bookmark:
-    """A reader's place. It is the reader's own, not an event: one for each step would itself have to be followed."""
+    """How far `tapeline follow` has read the log. With a name, it is kept in a file for the next run.
+
+    It is not an event, because each such event would itself have to be followed.
+    """
 
     def __init__(self, app: "App", name: str | None) -> None:
         self._log = app.journal.log
@@ -60,7 +63,8 @@ class Bookmark:
             self._file.write(f"{position}:{self._hash(position)}".ljust(100).encode())
 
 
-async def _hand(line: str, command: str | None) -> None:
+async def _emit(line: str, command: str | None) -> None:
+    """Prints the event's JSON, or runs the command with it as input."""
     import asyncio
 
     if command is None:
@@ -115,7 +119,7 @@ def follow(
             for event in log.select(EventFilter(kinds, key), mark.position, head):
                 if once and turn and getattr(event, "turn", turn) != turn:
                     continue
-                await _hand(as_json(formatting.record(log, event)), command)
+                await _emit(as_json(formatting.record(log, event)), command)
                 mark.move(event.position)
                 if once or (seconds and end and time.monotonic() > end):
                     return

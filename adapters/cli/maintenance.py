@@ -1,4 +1,4 @@
-"""Commands that prove, copy, import and erase the record."""
+"""Commands that verify, rebuild, export, erase, back up, move and import the log, and `tapeline web`."""
 
 import os
 import re

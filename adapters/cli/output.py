@@ -1,4 +1,4 @@
-"""Output of the commands that look: paged and coloured on a terminal, and plain in a pipe."""
+"""Prints what commands show: paged and coloured on a terminal, and plain in a pipe."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ STYLES = {"plain": 0, "bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33,
 
 
 def paint(text: object, style: str = "plain") -> str:
-    """The only way for recorded text to the screen."""
+    """Escapes the text, and colours it on a terminal. Text from the log must go through this to be printed."""
     shown = printable(str(text))
     if style == "plain" or not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return shown
@@ -21,7 +21,7 @@ def paint(text: object, style: str = "plain") -> str:
 
 
 def as_json(fields: Mapping[str, object]) -> str:
-    """JSON leaves some characters raw that a terminal obeys."""
+    """Returns one line of JSON, with the characters that a terminal would obey escaped too."""
     line = orjson.dumps(fields).decode()
     if line.isprintable():
         return line
@@ -29,6 +29,7 @@ def as_json(fields: Mapping[str, object]) -> str:
 
 
 def show(lines: Iterable[str]) -> None:
+    """Prints the lines, through a pager on a terminal."""
     import shutil
     import subprocess
 
@@ -46,7 +47,7 @@ def show(lines: Iterable[str]) -> None:
 
 
 def table(rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """The first row is the heading."""
+    """Yields the rows as aligned lines. The first row is the heading."""
     cells = [[printable("" if cell is None else str(cell)).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):
@@ -55,6 +56,7 @@ def table(rows: Iterable[Iterable[object]]) -> Iterator[str]:
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Shows a progress bar on a terminal, and yields the function that sets how much is done."""
     if not sys.stderr.isatty():
         yield lambda done: None
         return

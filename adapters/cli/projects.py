@@ -1,4 +1,4 @@
-"""`tapeline projects`."""
+"""`tapeline projects`: lists, adds and removes named folders."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Commands that ask the views: `sessions`, `search`, `blame` and `usage`."""
+"""Commands that query the views: `sessions`, `search`, `blame` and `usage`."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ from projections import usage as used
 Limit = Annotated[int, typer.Option("--limit", min=1, max=10**9, help="Show at most this many, the latest first.")]
 
 
-def _more(found: int, limit: int) -> None:
+def _note_if_more(found: int, limit: int) -> None:
     if found > limit:
         print(f"These are the latest {limit}. --limit shows more.", file=sys.stderr)
 
@@ -44,7 +44,7 @@ def sessions(
     elif shown:
         rows = [(s.id, s.state, s.engine, formatting.when(s.updated), s.folder, s.title) for s in shown]
         show(table([("id", "state", "engine", "updated", "folder", "title"), *rows]))
-    _more(len(found), limit)
+    _note_if_more(len(found), limit)
 
 
 @cli.command(context_settings={"ignore_unknown_options": True})
@@ -52,7 +52,7 @@ def search(context: typer.Context, words: list[str], limit: Limit = 20, json: Js
     """Find the prompts, answers and tool calls that have all of the words."""
     hits = search_queries.find(dependencies(context).store(), " ".join(words), limit + 1)
 
-    def told(hit: search_queries.Hit) -> str:
+    def describe(hit: search_queries.Hit) -> str:
         event, session = hit.event, hit.session
         if json:
             place = {"position": event.position, "at": formatting.iso(event.at), "session": session.id}
@@ -61,8 +61,8 @@ def search(context: typer.Context, words: list[str], limit: Limit = 20, json: Js
         facts = f"{event.position:>7}  {formatting.when(event.at)}  {session.id}  {hit.kind}  {session.title}"
         return f"{paint(facts, 'dim')}\n         {snippet}"
 
-    show(map(told, hits[:limit]))
-    _more(len(hits), limit)
+    show(map(describe, hits[:limit]))
+    _note_if_more(len(hits), limit)
     if not hits:
         print("Nothing matches all of those words.", file=sys.stderr)
 
@@ -90,7 +90,7 @@ def blame(context: typer.Context, file: Path, limit: Limit = 20, json: Json = Fa
             yield paint(f"         {formatting.line(approval)}", "green")
 
     show(lines())
-    _more(len(found), limit)
+    _note_if_more(len(found), limit)
     if not found:
         print(paint(f"No change of {path} is in the log."), file=sys.stderr)
 

@@ -1,4 +1,4 @@
-"""Questions on a terminal."""
+"""Asks for the bot token on a terminal, and checks it with Telegram."""
 
 import os
 import select
@@ -20,6 +20,7 @@ def on_terminal() -> bool:
 
 
 def with_token(config: "Config", typed: str) -> "Config":
+    """Returns a copy of the config with the typed bot token, or refuses a malformed one."""
     from adapters.app.config.fields import bot_token
 
     try:
@@ -30,13 +31,14 @@ def with_token(config: "Config", typed: str) -> "Config":
 
 
 def bot_name(context: typer.Context, config: "Config") -> str:
+    """Asks Telegram for the bot's username."""
     import asyncio
 
     return str(asyncio.run(dependencies(context).telegram(config, "getMe"))["username"])
 
 
 def ask_for_token(context: typer.Context, config: "Config") -> str:
-    """One that Telegram accepts, or none if the person goes without."""
+    """Asks until Telegram accepts a token, and returns it. It is empty if the person goes without Telegram."""
     print("In Telegram, send /newbot to @BotFather, and paste the token that it gives you.")
     while typed := _hidden_paste("Bot token (hidden; Enter to go without Telegram): "):
         try:
@@ -49,7 +51,7 @@ def ask_for_token(context: typer.Context, config: "Config") -> str:
 
 
 def _hidden_paste(prompt: str) -> str:
-    """Unlike `getpass`, it takes every line of a paste, so that none is echoed or left for the shell."""
+    """Reads hidden input. Unlike `getpass`, it takes every line of a paste, so none is left for the shell."""
     terminal = sys.stdin.fileno()
     usual, hidden = termios.tcgetattr(terminal), termios.tcgetattr(terminal)
     hidden[3] &= ~termios.ECHO

@@ -21,7 +21,7 @@ from domain.values import Refused
 from projections import sessions
 from projections.registry import VIEWS
 
-LONGEST_PAUSE = 10  # seconds, so that a night between two turns is not sat out
+LONGEST_PAUSE = 10  # seconds, so that a night between two turns is not waited through
 OUTPUT_LINES = 12
 DIFF = {"+": "green", "-": "red", "@": "cyan"}
 MARGIN = " " * 9
@@ -41,7 +41,7 @@ def _entry(entry: Entry) -> Iterator[str]:
         yield place + indent(paint(text, "plain" if entry.kind == "text" else "dim"), MARGIN).lstrip()
 
 
-def _told(timeline: Timeline, event: Event, full: bool) -> Iterator[str]:
+def _event_lines(timeline: Timeline, event: Event, full: bool) -> Iterator[str]:
     for entry in timeline.take(event):
         yield from _entry(entry)
     if not isinstance(event, ApprovalDecided | ToolFinished):
@@ -85,7 +85,7 @@ def replay(
         for before, event in zip(events[:1] + events, events, strict=False):
             if speed:
                 time.sleep(min(max(event.at - before.at, 0) / speed, LONGEST_PAUSE))
-            yield from [as_json(formatting.record(store.log, event))] if json else _told(timeline, event, full)
+            yield from [as_json(formatting.record(store.log, event))] if json else _event_lines(timeline, event, full)
         if not json:
             yield paint(f"\nIn all: {formatting.spent(timeline.used)}", "bold")
 

@@ -1,4 +1,4 @@
-"""A session's prompts once more, and how the two runs differ."""
+"""`tapeline rerun`: runs a session's prompts again, and compares the two runs."""
 
 import os
 import tempfile
@@ -30,6 +30,7 @@ from projections.usage import Used, used_in
 
 
 async def rerun(app: App, prefix: str, engine: str | None, model: str | None) -> int:
+    """Runs the session's prompts in a scratch folder, prints the comparison, and returns the exit status."""
     original = session_for(app, prefix, None, None)
     lifecycle.check_trusted(original)
     if not app.is_local(original.place):
@@ -66,6 +67,7 @@ async def rerun(app: App, prefix: str, engine: str | None, model: str | None) ->
 
 
 async def _starting_files(app: App, original: Session, asked: list[Exchange]) -> str:
+    """Copies the files that the session started with to a scratch folder, and returns its path."""
     start = next((each for each in asked if each.before or each.problem), None)
     if start and not start.before:
         raise Refused(f"That session's starting files were not kept: {start.problem}")

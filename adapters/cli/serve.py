@@ -1,4 +1,4 @@
-"""`tapeline serve`, and the first start on a terminal."""
+"""`tapeline serve` and `tapeline worker`: run the service in the foreground."""
 
 import os
 import sys
@@ -47,7 +47,7 @@ def worker(
     except ValueError as error:
         raise Refused(f"--name: {error}.") from None
     if wanted != settings.machine:
-        if settings.machine and _has_records(context):
+        if settings.machine and _is_in_log(context):
             raise Refused(
                 f"The log has this machine's folders under the name {settings.machine}. Leave out --name or, to leave "
                 "them behind, change `machine` under [store]."
@@ -59,6 +59,11 @@ def worker(
 
 
 def run_service(context: typer.Context, *, on_terminal: bool, once: bool = False, may_lead: bool = True) -> None:
+    """Runs the service until it is stopped. After /restart, it executes itself again in the same process.
+
+    With `on_terminal`, it asks for a missing token and pairs the owner. With `once`, it ends when nothing is pending.
+    Without `may_lead`, it never runs the bot or the scheduled jobs.
+    """
     from adapters.app import config_file, service
     from adapters.app.queries import session_settings
     from adapters.app.system.logs import logger
@@ -90,13 +95,14 @@ def run_service(context: typer.Context, *, on_terminal: bool, once: bool = False
             if problem != told:  # it has worked before, so the machine may only have woken before its network
                 print(told := config.secrets().mask(problem), "Waiting for it.", file=sys.stderr, flush=True)
             time.sleep(1)
-        again = with_app(context, work, talkative=True)
+        again = with_app(context, work, verbose=True)
     if again:  # the same process, so that a terminal or a service manager goes on watching it
         sys.stdout.flush()
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
 
-def _has_records(context: typer.Context) -> bool:
+def _is_in_log(context: typer.Context) -> bool:
+    """Whether the log has sessions, folders or terminals under this machine's present name."""
     from domain.desk import DESK, Desk
     from domain.machine import NameTaken
     from domain.project import PROJECTS, Projects

@@ -1,4 +1,4 @@
-"""The chat's verbs for sessions, on the command line."""
+"""Commands that start, fork, switch, rename, archive, delete and rerun sessions."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 ChatId = Annotated[str | None, typer.Option(metavar="ID", help="CHAT or CHAT:TOPIC; the owner's by default.")]
 
 
-def _on(context: typer.Context, prefix: str, work: Callable[["Change", Session], str]) -> None:
+def _change_session(context: typer.Context, prefix: str, work: Callable[["Change", Session], str]) -> None:
+    """Commits `work` on the session whose id starts with `prefix`, and prints what it returns."""
+
     def found(change: "Change") -> str:
         change.session = listing.find(change.app.views, prefix).id
         return work(change, change.load(Session, change.session))
@@ -66,7 +68,7 @@ def fork(
         sessions.import_terminal_turns(change.app, parent)
         return sessions.fork(change, parent, turn_number(turn, len(finished(change.app, parent.id))), None).id
 
-    _on(context, session, work)
+    _change_session(context, session, work)
 
 
 @cli.command()
@@ -78,7 +80,7 @@ def switch(context: typer.Context, session: SessionId, chat: ChatId = None) -> N
         sessions.select(change, _chat(change.app, chat), chosen.id)
         return f"The chat's current session is now {change.session}."
 
-    _on(context, session, work)
+    _change_session(context, session, work)
 
 
 @cli.command()
@@ -101,29 +103,29 @@ def rename(context: typer.Context, session: SessionId, title: list[str]) -> None
         change.do(lifecycle.rename, chosen, " ".join(title))
         return f"Renamed {chosen.id}."
 
-    _on(context, session, work)
+    _change_session(context, session, work)
 
 
-def _shelve(context: typer.Context, prefix: str, shelf: SessionStatus, said: str) -> None:
+def _set_status(context: typer.Context, prefix: str, status: SessionStatus, said: str) -> None:
     from adapters.app.usecases import sessions
 
     def work(change: "Change", chosen: Session) -> str:
-        sessions.set_status(change, chosen, shelf)
+        sessions.set_status(change, chosen, status)
         return said.format(chosen.id)
 
-    _on(context, prefix, work)
+    _change_session(context, prefix, work)
 
 
 @cli.command()
 def archive(context: typer.Context, session: SessionId) -> None:
     """Archive a session."""
-    _shelve(context, session, "archived", "Archived {}. `tapeline sessions --all` still lists it.")
+    _set_status(context, session, "archived", "Archived {}. `tapeline sessions --all` still lists it.")
 
 
 @cli.command()
 def unarchive(context: typer.Context, session: SessionId) -> None:
     """Bring an archived or deleted session back."""
-    _shelve(context, session, "active", "{} is back.")
+    _set_status(context, session, "active", "{} is back.")
 
 
 @cli.command()
@@ -133,7 +135,7 @@ def delete(
     """Hide a session. Its text stays in the log."""
     if not yes:
         typer.confirm(f"Delete {printable(session)}?", abort=True)
-    _shelve(context, session, "deleted", "{0} is hidden. `tapeline forget {0} --yes` erases its text.")
+    _set_status(context, session, "deleted", "{0} is hidden. `tapeline forget {0} --yes` erases its text.")
 
 
 @cli.command()

@@ -28,6 +28,8 @@ DELIVERY_SECONDS = 30
 
 @dataclass
 class Steps:
+    """The steps of `tapeline setup`. With `asks`, they ask questions on the terminal."""
+
     context: typer.Context
     asks: bool
     dry_run: bool
@@ -39,6 +41,7 @@ class Steps:
         return config_file.load(home_path())
 
     def save(self, section: str, key: str, value: object) -> None:
+        """Writes one setting to config.toml, or only prints it in a dry run."""
         from adapters.app import config_file
 
         if self.dry_run:
@@ -47,6 +50,7 @@ class Steps:
             config_file.save(home(), section, key, value)
 
     def connect(self, token: str | None, chat: int | None, users: list[int]) -> None:
+        """Saves the bot token and the allowed users, and pairs an owner if there is none."""
         from adapters.app.system.processes import refuse_agents
 
         refuse_agents("pair anyone")
@@ -92,7 +96,7 @@ class Steps:
             await pairing.pair_owner(app)
 
     def choose(self) -> None:
-        """Only what the person changes is written, so the rest goes on following the defaults."""
+        """Asks for the engine and the folder. Only a changed value is written, so the rest follows the defaults."""
         from adapters.app.config.schema import ENGINES
         from adapters.app.queries import session_settings
 
@@ -119,7 +123,7 @@ class Steps:
 
 @asynccontextmanager
 async def _connected(context: typer.Context, app: "App") -> AsyncIterator[None]:
-    """Telegram's workers run meanwhile: the service's, or else this command's own."""
+    """Makes sure that Telegram's workers run inside the block: the service's, or else this command's own."""
     import asyncio
 
     if service_runs(app.home):
@@ -168,7 +172,8 @@ def setup(
     if install_daemon:
         daemon.install(context, dry_run)
     if not dry_run and service_runs(home()):
-        print("Done." + (" Send /restart to apply the changes to the running service." * (steps.config != before)))
+        changed = steps.config != before
+        print("Done. Send /restart to apply the changes to the running service." if changed else "Done.")
     elif install_daemon and start_daemon:
         daemon.start(context, dry_run)
     elif not dry_run:
@@ -176,7 +181,7 @@ def setup(
 
 
 def _choose_tools(steps: Steps) -> None:
-    """The two that need a token or folders are left to /mcp add."""
+    """Asks which MCP presets to switch on. The two that need a token or folders are left to /mcp add."""
     offered, known = ("browser", "fetch", "memory", "context7"), steps.config.mcp
     chosen = {"?"}
     while not chosen <= set(offered):

@@ -28,17 +28,19 @@ class Switch(StrEnum):
     status = "status"
 
 
-Wish = Annotated[Switch, typer.Argument(case_sensitive=False)]
+SwitchArgument = Annotated[Switch, typer.Argument(case_sensitive=False)]
 
 
 def _release_hooks() -> None:
-    """Also those that wait for a service that is down."""
+    """Lets go of the Claude Code hooks that wait for a reply, including those that wait for a stopped service."""
     from adapters.app.core.terminal_connections import HOLD
 
     (home() / HOLD).unlink(missing_ok=True)
 
 
 def follow_terminals(context: typer.Context, on: bool) -> None:
+    """Installs or removes the engines' hooks, and stores whether this machine's terminals are followed."""
+
     async def choose(app: "App") -> None:
         dependencies(context).set_hooks(app.config, on)
         await app.commit(lambda change: change.do(desk.follow, Desk(DESK), app.machine, on), actor="cli")
@@ -53,10 +55,10 @@ async def _followed(app: "App") -> bool:
 
 
 @cli.command()
-def terminals(context: typer.Context, wish: Wish = Switch.status) -> None:
+def terminals(context: typer.Context, switch: SwitchArgument = Switch.status) -> None:
     """Follow the sessions that you start in your own terminal, or stop that."""
-    if wish is not Switch.status:
-        follow_terminals(context, wish is Switch.on)
+    if switch is not Switch.status:
+        follow_terminals(context, switch is Switch.on)
     if not with_app(context, _followed):
         print("Terminals are not followed.")
         return
@@ -66,14 +68,14 @@ def terminals(context: typer.Context, wish: Wish = Switch.status) -> None:
 
 
 @cli.command()
-def away(context: typer.Context, wish: Wish = Switch.status, json: Json = False) -> None:
+def away(context: typer.Context, switch: SwitchArgument = Switch.status, json: Json = False) -> None:
     """Turn away mode on or off. While it is on, your terminals' answers and questions go to Telegram."""
     from adapters.app.queries.formatting import iso
     from adapters.app.usecases import away as away_usecases
 
     async def say(app: "App") -> Desk:
-        if wish is not Switch.status:
-            await app.commit(lambda change: away_usecases.set_away(change, wish is Switch.on), actor="cli")
+        if switch is not Switch.status:
+            await app.commit(lambda change: away_usecases.set_away(change, switch is Switch.on), actor="cli")
         return app.load(Desk, DESK)
 
     state = with_app(context, say)
@@ -116,6 +118,7 @@ def mcp(context: typer.Context) -> None:
 
 
 def install_hermes(command: str, dry_run: bool) -> None:
+    """Registers `tapeline mcp` with Hermes, which `command` starts."""
     import subprocess
 
     try:

@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""Parses times and durations as people type them."""
 
 import math
 import re
@@ -12,7 +12,7 @@ UNITS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs
 
 
 def duration(typed: str) -> float:
-    """A number alone is seconds."""
+    """Parses a length of time such as `1h30m` into seconds. A number alone is seconds."""
     text, total = "".join(typed.lower().split()), 0.0
     if re.fullmatch(r"(\d{1,9}(\.\d+)?[a-z]+){1,4}|\d{1,9}(\.\d+)?", text):
         for number, unit in re.findall(r"([\d.]+)([a-z]*)", text):
@@ -23,7 +23,10 @@ def duration(typed: str) -> float:
 
 
 def moment(typed: str, *, end_of_day: bool = False) -> float:
-    """Without a zone it is local time."""
+    """Parses a time such as `2h`, `yesterday` or `2026-12-01 14:30` into a timestamp, in local time by default.
+
+    With `end_of_day`, a date alone means its last moment.
+    """
     text = " ".join(typed.lower().split())
     if ago := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+)(?: ago)?", text):
         for name, seconds in UNITS.items():

@@ -1,4 +1,4 @@
-"""One turn on a terminal: its approvals, its troubles and its answer."""
+"""Runs one turn from the command line: asks for its approvals, and prints its errors and its answer."""
 
 import asyncio
 import os
@@ -43,11 +43,12 @@ CHOICES: dict[str, Decision] = {
 
 
 def tell(text: str, end: str = "\n") -> None:
+    """Prints a note on standard error, so that standard output has only the answer."""
     print(printable(text), end=end, file=sys.stderr, flush=True)
 
 
 async def run_turn(app: App, text: str, prefix: str | None, engine: str | None, folder: Path | None) -> int:
-    """Gives the exit status."""
+    """Queues the prompt, follows its turn to the end, and returns the exit status."""
     like = session_for(app, prefix, engine, folder)
     if app.is_local(like.place):
         await app.engines.version(like.engine)
@@ -69,12 +70,13 @@ async def run_turn(app: App, text: str, prefix: str | None, engine: str | None, 
 
 
 async def follow(app: App, session: str, turn: str, seen: int = 0) -> int:
+    """Follows a queued turn to its end, running it here if no service does, and returns the exit status."""
     async with drive_session(app, session):
         return await Follower(app, session, turn).follow(seen)
 
 
 def session_for(app: App, prefix: str | None, engine: str | None, folder: Path | None) -> Session:
-    """The one that is named, or else what a new one would be like."""
+    """Returns the session whose id starts with `prefix`. Without one, it is what a new session would be like."""
     engine = engine and one_of(engine.strip(), ENGINES, "engine")
     path = true_path(folder.expanduser()) if folder else None
     if path and not os.path.isdir(path):
@@ -89,6 +91,8 @@ def session_for(app: App, prefix: str | None, engine: str | None, folder: Path |
 
 
 class Follower:
+    """Shows one turn on the terminal, and passes on what the person types. Ctrl-C stops the turn."""
+
     def __init__(self, app: App, session: str, turn: str, *, quiet: bool = False) -> None:
         self._app, self._key, self._turn, self._quiet = app, session, turn, quiet
         self._typed: asyncio.Future[str] | None = None
@@ -96,6 +100,7 @@ class Follower:
         self._interrupted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def follow(self, seen: int) -> int:
+        """Shows the session's events after version `seen` until the turn ends, and returns the exit status."""
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self._interrupt)
         shown, stopping = None, False
@@ -105,7 +110,7 @@ class Follower:
             for event in list(self._app.journal.log.stream(stream_of(Session, self._key), seen)):
                 seen = event.version
                 mine = isinstance(event, EngineEvent) and event.turn == self._turn
-                if mine and (status := self._told(session, event)) is not None:
+                if mine and (status := self._report(session, event)) is not None:
                     await checkpoint_queries.wait_for_checkpoints(self._app, self._key)
                     return status
             asked = next((each for each in session.approvals if each.turn == self._turn), None)
@@ -120,7 +125,7 @@ class Follower:
                 self._show(session, asked)
             elif asked and self._typed and self._typed.done():
                 line, self._typed, shown = self._typed.result(), None, None
-                await self._commit(lambda change: self._settle(change, asked, line))  # noqa: B023
+                await self._commit(lambda change: self._answer(change, asked, line))  # noqa: B023
             else:
                 typed = [self._typed] if asked and self._typed else []
                 await wait_any(changed, *typed, *([] if stopping else [self._interrupted]))
@@ -131,7 +136,7 @@ class Follower:
         self._interrupted.set_result(None)
 
     async def _commit(self, work: Callable[[Change], None]) -> None:
-        with suppress(Refused):  # it was settled elsewhere meanwhile
+        with suppress(Refused):  # it was answered elsewhere meanwhile
             await self._app.commit(work, actor="cli")
 
     def _stop(self, change: Change) -> None:
@@ -141,7 +146,8 @@ class Follower:
         elif session.turn(self._turn):
             change.do(turns.stop, session)
 
-    def _told(self, session: Session, event: object) -> int | None:
+    def _report(self, session: Session, event: object) -> int | None:
+        """Prints what the event means for the person, and returns the exit status if it ends the turn."""
         match event:
             case EngineErrorReported():
                 tell(explained(self._app, session.engine, event.trouble, event.text))
@@ -177,9 +183,9 @@ class Follower:
             covers = "; ".join(rule.describe() for rule in gate.always_adds(self._app, session, asked))
             tell("{}:\n{}".format(*request_text(action, session.place)) + f"\nAlways would cover: {covers}")
             tell("Allow [o]nce, this [t]urn or [a]lways? Anything else rejects: ", end="")
-        self._typed = self._typed or _line()
+        self._typed = self._typed or _read_line()
 
-    def _settle(self, change: Change, asked: Approval, line: str) -> None:
+    def _answer(self, change: Change, asked: Approval, line: str) -> None:
         words = line.strip()
         try:
             refuse_agents("approve")
@@ -203,8 +209,11 @@ class Follower:
             gate.settle(change, self._key, asked.id, "rejected", reason)
 
 
-def _line() -> asyncio.Future[str]:
-    """Empty at the end of input. Unbuffered and on a daemon thread, so that waiting for it never holds up the exit."""
+def _read_line() -> asyncio.Future[str]:
+    """Starts to read one line from standard input. The result is empty at the end of input.
+
+    It reads unbuffered and on a daemon thread, so that waiting for it never holds up the exit.
+    """
     loop = asyncio.get_running_loop()
     typed: asyncio.Future[str] = loop.create_future()
 

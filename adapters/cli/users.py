@@ -45,10 +45,10 @@ def remove(context: typer.Context, user: int) -> None:
     """Remove a paired user's access at once, and stop their turns and jobs."""
     from adapters.app.usecases import pairing
 
-    async def shut_out(app: "App") -> None:
+    async def remove_access(app: "App") -> None:
         if user in app.shared_settings.users:
             raise Refused(f"{user} is in [telegram] allowed_users. Take it out of config.toml, and restart.")
         await app.commit(lambda change: pairing.remove_user(change, user), actor="cli")
 
-    with_app(context, shut_out)
+    with_app(context, remove_access)
     print(f"Removed {user}.")

@@ -1,4 +1,4 @@
-"""`tapeline mcp`: a server for an outside agent. Each tool does what the command of the same name does."""
+"""`tapeline mcp`: an MCP server for an outside agent. Each tool does what the command of the same name does."""
 
 import asyncio
 import json
@@ -33,6 +33,8 @@ INSTRUCTIONS = (
 
 
 class Operator(MCPServer[None]):
+    """The MCP server. The docstrings of its tools are the descriptions that the agent reads."""
+
     def __init__(self, open_app: Callable[[Config], App], telegram: doctor.Call) -> None:
         super().__init__("tapeline", instructions=INSTRUCTIONS, log_level="WARNING")
         self._open_app, self._telegram = open_app, telegram
@@ -45,7 +47,7 @@ class Operator(MCPServer[None]):
             self.prompt()(prompt)
 
     async def _run(self, work: Callable[[App], Awaitable[T]]) -> T:
-        """Nothing is kept between calls, so each meets the config and the log as a new command would."""
+        """Opens the application for one call, so that each call sees the current config and log."""
 
         async def run() -> T:
             config = config_file.load(home())

@@ -1,1 +1,1 @@
-"""Telegram: updates in, messages out."""
+"""The Telegram adapter: receives updates, and delivers messages."""

@@ -1,4 +1,4 @@
-"""A message as the calls that deliver it, and what to try when Telegram rejects one."""
+"""Turns a message into the Bot API calls that deliver it, with a simpler call to try when one is rejected."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,11 +17,14 @@ NO_LINK_PREVIEW = {"is_disabled": True}  # or Telegram would fetch whatever addr
 
 @dataclass(frozen=True)
 class Call:
+    """One call to the Bot API."""
+
     method: str
     parameters: Json
 
     @property
     def edits(self) -> int | None:
+        """The id of the message that the call edits or deletes, if any."""
         return self.parameters.get("message_id")
 
     @property
@@ -29,6 +32,7 @@ class Call:
         return self.parameters.get("photo") or self.parameters.get("document")
 
     def marked_as_repeat(self) -> "Call":
+        """Returns the call with a "possible repeat" note, for when an earlier attempt may have arrived."""
         if self.edits or self.method == "createForumTopic":
             return self
         if "text" not in self.parameters:
@@ -39,7 +43,7 @@ class Call:
         )
 
     def fallback(self, rejection: Rejected) -> "Call | None":
-        """Each step gives up one thing, so the steps end."""
+        """Returns a simpler call to try after the rejection, if any. Each drops one thing, so the attempts end."""
 
         def without(name: str) -> Json:
             return {key: value for key, value in self.parameters.items() if key != name}
@@ -56,18 +60,22 @@ class Call:
 
 
 def keyboard(delivery: str, rows: tuple[tuple[Button, ...], ...]) -> Json | None:
+    """Makes an inline keyboard. A button's data is its delivery, row and column; its command stays in the log."""
     buttons = [
         [
             {"text": each.label[:100] or "…", "callback_data": f"{delivery}.{row}.{column}"}
-            for column, each in enumerate(line)
+            for column, each in enumerate(buttons_in_row)
         ]
-        for row, line in enumerate(rows)
+        for row, buttons_in_row in enumerate(rows)
     ]
     return {"inline_keyboard": buttons} if buttons else None
 
 
 def calls_of(delivery: str, message: Message, earlier: list[int] | None) -> list[Call]:
-    """`earlier` has the parts of the message that this one replaces. The calls lack the chat's address."""
+    """Returns the calls that deliver the message, without the chat's address.
+
+    `earlier` has Telegram's ids for the parts of the message that this one replaces.
+    """
     if message.topic:
         return [Call("createForumTopic", {"name": message.topic.name[:128]})]
     parts = render(message.blocks, TEXT_LIMIT)

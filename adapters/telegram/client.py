@@ -1,4 +1,4 @@
-"""Calls to the Bot API through aiogram, with every failure sorted by what is known of its outcome."""
+"""Calls the Bot API through aiogram, and turns every failure into an error that says what is known of the outcome."""
 
 import asyncio
 from collections.abc import Iterator
@@ -37,13 +37,16 @@ NOT_CONNECTED = (
     aiohttp_socks.ProxyTimeoutError,
 )
 LOCAL = ("localhost", "127.0.0.1", "::1")
-SHUT_OUT = ("chat not found", "rights to send a message", "rights to send text", "chat_write_forbidden")
-UPLOAD_BYTES_PER_SECOND = 50_000  # the slowest line on which a file still gets through
+CANNOT_WRITE = ("chat not found", "rights to send a message", "rights to send text", "chat_write_forbidden")
+UPLOAD_BYTES_PER_SECOND = 50_000  # the slowest connection on which a file still gets through
 
 
 @cache
 def _method(name: str) -> type[TelegramMethod[Any]]:
-    """Takes and gives plain JSON: aiogram's models refuse a whole batch for one unknown block, and nest slowly."""
+    """Makes an aiogram method class that takes and returns plain JSON.
+
+    aiogram's own models refuse a whole batch of updates for one unknown block, and are slow on nested ones.
+    """
 
     class Plain(TelegramMethod[Any]):
         __returning__: ClassVar[Any] = Any
@@ -53,7 +56,7 @@ def _method(name: str) -> type[TelegramMethod[Any]]:
 
 
 def proxy_for(settings: TelegramConfig) -> str | None:
-    """The config's, or else the one that other programs on this machine use."""
+    """Returns the proxy for Telegram: the config's, or else the one that other programs on this machine use."""
     api, known = urlsplit(settings.api_url), getproxies()
     found = known.get(api.scheme) or known.get("all")
     if settings.proxy or not found or api.hostname in LOCAL or proxy_bypass(api.netloc):
@@ -66,14 +69,16 @@ def proxy_for(settings: TelegramConfig) -> str | None:
 
 
 class Session(AiohttpSession):
+    """aiogram's HTTP session, changed to send JSON, trust the system's certificates and report server errors."""
+
     def __init__(self, **options: Any) -> None:
-        """It also trusts the system's authorities and SSL_CERT_FILE, where a proxy that inspects TLS has its own."""
+        """Also trusts the system's authorities and SSL_CERT_FILE, where a proxy that inspects TLS has its own."""
         super().__init__(**options)
         if trust := self._connector_init.get("ssl"):  # through a proxy, aiogram uses only the system's
             trust.load_default_certs()
 
     def build_form_data(self, bot: Bot, method: TelegramMethod[TelegramType]) -> Any:
-        """JSON, unless there is a file: aiogram's form takes milliseconds for a text with many entities."""
+        """Encodes the call as JSON unless it has a file: aiogram's form takes milliseconds for many entities."""
         given = {name: value for name, value in (method.model_extra or {}).items() if value is not None}
         if any(isinstance(value, BufferedInputFile) for value in given.values()):
             return super().build_form_data(bot, method)
@@ -89,6 +94,8 @@ class Session(AiohttpSession):
 
 
 class Client:
+    """A connection to the Bot API. It raises only the errors of `errors.py`."""
+
     def __init__(self, config: Config) -> None:
         self.settings, self._secrets = config.telegram, config.secrets()
         self._api = TelegramAPIServer.from_base(self.settings.api_url)
@@ -97,17 +104,18 @@ class Client:
         self.bot_id = self._bot.id
 
     async def call(self, method: str, /, **parameters: Any) -> Any:
-        """One attempt. Whoever calls decides about another."""
+        """Calls the method once, and returns its result. The caller decides whether to retry."""
         seconds = self.settings.timeout_seconds + parameters.get("timeout", 0)
         for name, value in parameters.items():
             if isinstance(value, File):
                 parameters[name] = BufferedInputFile(value.data, value.name.replace('"', "'"))
                 seconds += value.size / UPLOAD_BYTES_PER_SECOND
         debug("Calling %s", method)
-        with self._sorted():
+        with self._translating_errors():
             return await self._bot(_method(method)(**parameters), cast(int, self._deadline(seconds)))
 
-    async def answers_again(self) -> None:
+    async def wait_until_reachable(self) -> None:
+        """Waits until Telegram answers a call, even if with an error."""
         pause = 0.25
         while True:
             try:
@@ -120,13 +128,14 @@ class Client:
             return
 
     async def download(self, file_id: str, most: int) -> bytes:
+        """Downloads a file, and raises `Rejected` if it has more than `most` bytes."""
         path = (await self.call("getFile", file_id=file_id))["file_path"]
         if Path(path).is_absolute() and Path(path).is_file():  # from a self-hosted server in its local mode
             if Path(path).stat().st_size > most:
                 raise Rejected("file is too big")
             return await asyncio.to_thread(Path(path).read_bytes)
         data, deadline = bytearray(), self._deadline(most / UPLOAD_BYTES_PER_SECOND, self.settings.timeout_seconds)
-        with self._sorted():
+        with self._translating_errors():
             url = self._api.file_url(self._bot.token, path)
             async for chunk in self._session.stream_content(url, timeout=cast(int, deadline)):
                 data += chunk
@@ -138,12 +147,12 @@ class Client:
         await self._session.close()
 
     def _deadline(self, seconds: float, silence: float | None = None) -> aiohttp.ClientTimeout:
-        """aiogram hands it to aiohttp as it is. A time-out while connecting tells that nothing was sent."""
+        """Makes the time-outs for a call. A time-out while connecting shows that nothing was sent."""
         return aiohttp.ClientTimeout(seconds, connect=self.settings.timeout_seconds / 2, sock_read=silence)
 
     @contextmanager
-    def _sorted(self) -> Iterator[None]:
-        """The errors of the libraries may hold the token, so none of them goes further."""
+    def _translating_errors(self) -> Iterator[None]:
+        """Replaces the libraries' errors with this adapter's own, since theirs may hold the token."""
         try:
             yield
         except exceptions.TelegramRetryAfter as error:
@@ -158,7 +167,7 @@ class Client:
             raise self._of_network(error.__cause__ or error) from None
         except exceptions.TelegramAPIError as error:
             rejection = Rejected(self._secrets.mask(error.message or "no reason given"))
-            blocked = isinstance(error, exceptions.TelegramForbiddenError) or rejection.mentions(*SHUT_OUT)
+            blocked = isinstance(error, exceptions.TelegramForbiddenError) or rejection.mentions(*CANNOT_WRITE)
             raise (Blocked(str(rejection)) if blocked else rejection) from None
         except aiohttp.ClientResponseError as error:
             kind = Unreachable if error.status >= 500 else Rejected
@@ -173,6 +182,7 @@ class Client:
 
 
 async def call_once(config: Config, method: str, **parameters: object) -> Any:
+    """Makes one call on a client of its own, and raises `Refused` if it fails."""
     client = Client(config)
     try:
         return await client.call(method, **parameters)

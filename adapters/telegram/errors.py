@@ -1,4 +1,4 @@
-"""The ways in which a call to Telegram fails. None holds the token."""
+"""The errors of a call to Telegram. None holds the token."""
 
 
 class TelegramError(Exception):
@@ -6,7 +6,7 @@ class TelegramError(Exception):
 
 
 class Unreachable(TelegramError):
-    """The call may work later. It had no effect, unless it is `doubtful`."""
+    """Telegram could not be reached, and the call may work later. It had no effect, unless it is `doubtful`."""
 
     def __init__(self, text: str, lasting: bool = False, doubtful: bool = False) -> None:
         super().__init__(text)
@@ -14,23 +14,27 @@ class Unreachable(TelegramError):
 
 
 class Doubtful(TelegramError):
-    """The call may have had its effect."""
+    """No answer came, so the call may or may not have had its effect."""
 
 
 class Flooded(TelegramError):
+    """Telegram's rate limit was hit, and it asks for a pause of `seconds`."""
+
     def __init__(self, seconds: float) -> None:
         super().__init__(f"Telegram asks for a pause of {seconds} s.")
         self.seconds = seconds
 
 
 class Moved(TelegramError):
+    """The group became a supergroup, whose id is `chat`."""
+
     def __init__(self, chat: int) -> None:
         super().__init__("The group became a supergroup.")
         self.chat = chat
 
 
 class Rejected(TelegramError):
-    """The same call will never work."""
+    """Telegram refused the call, and would refuse it again."""
 
     def mentions(self, *phrases: str) -> bool:
         return any(phrase in str(self).lower() for phrase in phrases)

@@ -1,4 +1,4 @@
-"""One frame of the live preview."""
+"""Builds the text of one frame of the live preview."""
 
 import os
 
@@ -15,6 +15,7 @@ MARKS = {"running": "⏳", "done": "✓", "failed": "✗"}
 
 
 def work(live: LiveTurn, folder: str, verbosity: Verbosity, secrets: Secrets) -> list[Block]:
+    """Returns the turn's latest text, tool calls, changed files and todos, as far as the verbosity shows them."""
     text = secrets.mask_unfinished(live.text)
     if len(text) > SHOWN_TEXT:
         cut, text = text[:-SHOWN_TEXT], text[-SHOWN_TEXT:]
@@ -37,5 +38,5 @@ def work(live: LiveTurn, folder: str, verbosity: Verbosity, secrets: Secrets) ->
 
 
 def status(pause: str, seconds: float) -> Block:
-    """The last line: why the work has paused, or else how long it has run."""
+    """Returns the frame's last line: why the work has paused, or else how long it has run."""
     return Block(text=pause or f"Working · {duration(seconds)}", style="italic")

@@ -1,4 +1,4 @@
-"""Puts the Telegram adapter's workers together."""
+"""Starts the Telegram adapter's workers."""
 
 import asyncio
 from contextlib import suppress
@@ -20,6 +20,7 @@ from projections import inbox, outbox, sessions
 
 
 async def run(app: App) -> None:
+    """Runs the intake, the inbox, the outbox and the previews until it is cancelled."""
     client, limiter = Client(app.config), Limiter(app.config.telegram.messages_per_second)
     intake, previews = Intake(app, client), Previews(app, client, limiter)
     deliver = Outbox(app, client, limiter, previews).deliver

@@ -1,4 +1,4 @@
-"""What the bot says of its own accord in a group: why it cannot hear there, or cannot tell who speaks."""
+"""Tells a group why the bot ignores its messages: privacy mode is on, or the sender is an anonymous admin."""
 
 import time
 
@@ -15,7 +15,7 @@ ANONYMOUS = (
     "This message came from an anonymous admin, so Tapeline cannot tell who sent it, and did nothing. "
     "Turn off “Remain anonymous”, or add {} to anonymous_admin_groups under [telegram] to trust all of them."
 )
-DEAF = (
+PRIVACY_MODE = (
     "Tapeline gets only commands and replies to its own messages here, because the bot's privacy mode is on. "
     "For it to get plain messages, make it an admin of this group. Or turn the mode off with /setprivacy at "
     "@BotFather, then remove the bot from this group and add it again."
@@ -23,7 +23,7 @@ DEAF = (
 
 
 async def explain(app: App, client: Client, update: Json) -> None:
-    """For an update that the intake did not store."""
+    """Sends such a notice, if one is due, for an update that the intake did not store."""
     if joining := update.get("my_chat_member"):
         await _explain_privacy(app, client, joining, update["update_id"])
     elif "message" in update:
@@ -31,18 +31,18 @@ async def explain(app: App, client: Client, update: Json) -> None:
 
 
 async def _explain_privacy(app: App, client: Client, joining: Json, update_id: int) -> None:
-    """An admin gets every message, whatever the mode."""
+    """Warns of privacy mode when the bot joins as a member. An admin gets every message, whatever the mode."""
     group, was, now = joining["chat"]["id"], joining["old_chat_member"]["status"], joining["new_chat_member"]["status"]
     if group > 0 or now != "member" or was in ("member", "restricted"):
         return
     if (await client.call("getMe")).get("can_read_all_group_messages"):
         return
     if joining["from"]["id"] in app.users or await _has_allowed_admin(app, client, group):
-        await _say_once(app, joining, DEAF, delivery_id("deaf", str(group), str(update_id)))
+        await _say_once(app, joining, PRIVACY_MODE, delivery_id("deaf", str(group), str(update_id)))
 
 
 async def _explain_anonymity(app: App, client: Client, update: Json) -> None:
-    """Once a day. Telegram's own notices, such as that topics were turned on, are nobody's message."""
+    """Warns of an anonymous admin's message, once a day. Telegram's own service messages do not count."""
     incoming = parse(update)
     group = incoming.source["chat"]["id"]
     key = delivery_id("anonymous", str(group), time.strftime("%F"))

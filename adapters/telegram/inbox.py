@@ -1,4 +1,4 @@
-"""The worker that handles a chat's stored updates, in order. An update is marked as handled with its events."""
+"""The worker that handles a chat's stored updates in order. Each is marked as handled in the commit of its events."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from adapters.app.chat.dispatch import explained
+from adapters.app.chat.dispatch import error_message
 from adapters.app.chat.registry import Request
 from adapters.app.core import zone
 from adapters.app.core.app import App
@@ -33,16 +33,18 @@ from projections import inbox
 
 TOAST = 200  # characters
 TYPING_SECONDS = 4.5
-Handler = Callable[[Request], Awaitable[str | None]]  # gives the turn that the update became
+Handler = Callable[[Request], Awaitable[str | None]]  # returns the turn that the update became
 
 
 class Pending(NamedTuple):
+    """A stored update that is not handled yet."""
+
     key: str
     ref: str
     message: Incoming
 
 
-def _saying(text: str) -> Handler:
+def _replying(text: str) -> Handler:
     async def say(request: Request) -> None:
         if text:
             request.change.say(request.chat, message(text))
@@ -51,12 +53,15 @@ def _saying(text: str) -> Handler:
 
 
 class Inbox:
+    """Turns stored updates into commands and prompts."""
+
     def __init__(self, app: App, client: Client) -> None:
         self._app, self._client = app, client
-        self._asides: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
 
     async def work(self, chat: str) -> None:
-        while batch := await self._gathered(chat):
+        """Handles the chat's pending updates until there are none."""
+        while batch := await self._next_batch(chat):
             await deferred_commands.wait_for_remote(self._app, chat)  # one that an earlier leader sent
             await self._handle(chat, batch)
             await deferred_commands.wait_for_remote(self._app, chat)
@@ -69,7 +74,8 @@ class Inbox:
         incoming = parse(json.loads(received.raw)) if received.raw else Incoming({}, 0)
         return Pending(key, received.ref, incoming)
 
-    async def _gathered(self, chat: str) -> list[Pending]:
+    async def _next_batch(self, chat: str) -> list[Pending]:
+        """Returns the next updates that belong together, after a short wait if more may follow."""
         batch: list[Pending] = []
         seen_at = 0.0  # not when it was stored: after a restart the rest may still be at Telegram
         while True:
@@ -79,8 +85,8 @@ class Inbox:
                     return batch
                 batch.append(pending)
                 seen_at = time.monotonic()
-            patience = batching.patience(batch[-1].message) if batch else 0
-            if not patience or (left := seen_at + patience - time.monotonic()) <= 0:
+            seconds = batching.seconds_to_wait(batch[-1].message) if batch else 0
+            if not seconds or (left := seen_at + seconds - time.monotonic()) <= 0:
                 return batch
             await wait_any(changed, seconds=left)
 
@@ -91,28 +97,29 @@ class Inbox:
         except Exception as error:
             if is_storage_fault(error):
                 raise  # the disk is at fault, not the update
-            text = explained(error)
+            text = error_message(error)
             toast = text if head.tap and len(text) <= TOAST else ""
-            await self._commit(chat, batch, _saying("" if toast else text))
+            await self._commit(chat, batch, _replying("" if toast else text))
         if head.tap:
-            self._aside(self._answer_tap(head.tap["id"], toast))
+            self._in_background(self._answer_tap(head.tap["id"], toast))
 
-    def _aside(self, call: Coroutine[None, None, None]) -> None:
-        self._asides.add(task := asyncio.create_task(call))
-        task.add_done_callback(self._asides.discard)
+    def _in_background(self, call: Coroutine[None, None, None]) -> None:
+        """Makes the call in the background."""
+        self._background.add(task := asyncio.create_task(call))
+        task.add_done_callback(self._background.discard)
 
     async def _handler(self, chat: str, batch: list[Pending]) -> Handler:
-        """Slow work is done here, once, since the handler itself may have to run again."""
+        """Returns the batch's handler. Downloads happen here, once, since the handler itself may run again."""
         head, messages = batch[0].message, [each.message for each in batch]
         if head.user > 0 and head.user not in self._app.users:  # removed since
-            return _saying("")
+            return _replying("")
         earlier = inbox.earlier(self._app.views, chat, head.source["message_id"]) if head.edited else None
         if earlier:
             before = self._pending(earlier.update).message
             if before.content == head.content:  # Telegram also reports changes that are not the person's
-                return _saying("")
+                return _replying("")
             if batching.is_command(before) or batching.is_command(head):
-                return _saying("An edited command is not run. Send it as a new message.")
+                return _replying("An edited command is not run. Send it as a new message.")
             if earlier.turn and any(
                 each.id == earlier.turn for each in self._app.load(Session, earlier.session or "").queue
             ):
@@ -128,13 +135,13 @@ class Inbox:
             await composer.take_context(messages[0])
 
         if head.replied or any(each.media for each in messages):
-            await self._serving_taps(chat, batch, asyncio.create_task(compose()))
+            await self._wait_handling_urgent(chat, batch, asyncio.create_task(compose()))
         else:
             await compose()
         return lambda request: routing.prompt(request, head, composer, earlier)
 
-    async def _serving_taps(self, chat: str, batch: list[Pending], slow: asyncio.Task[None]) -> None:
-        """A long download or transcription holds up later prompts, but no button and no /stop."""
+    async def _wait_handling_urgent(self, chat: str, batch: list[Pending], slow: asyncio.Task[None]) -> None:
+        """Waits for a download or transcription, and meanwhile handles button taps and /stop, but no prompts."""
         typing_due = time.monotonic() + 0.5
         try:
             while not slow.done():
@@ -142,13 +149,13 @@ class Inbox:
                 for pending in map(self._pending, inbox.waiting(self._app.views, chat)[len(batch) :]):
                     session = self._app.load(Session, self._app.load(Chat, chat).session or "")
                     if routing.is_stop(pending.message) and session.idle:
-                        await self._commit(chat, [pending], _saying(""))
+                        await self._commit(chat, [pending], _replying(""))
                         raise Refused("⏹ Stopped before it began.")
                     if routing.is_urgent(pending.message):
                         await self._handle(chat, [pending])
                 if time.monotonic() >= typing_due:
                     typing_due += TYPING_SECONDS
-                    self._aside(self._type(chat))
+                    self._in_background(self._type(chat))
                 await wait_any(changed, slow, seconds=typing_due - time.monotonic())
             slow.result()
         finally:

@@ -1,4 +1,4 @@
-"""What a raw update holds, in the terms that Tapeline needs."""
+"""Parses a raw Telegram update into the parts that Tapeline needs."""
 
 import json
 import mimetypes
@@ -19,6 +19,8 @@ DESCRIBED = ("venue", "location", "contact", "poll", "checklist", "dice")
 
 @dataclass(frozen=True)
 class Media:
+    """A file in a message, not downloaded yet."""
+
     kind: str
     file_id: str
     name: str
@@ -32,6 +34,8 @@ class Media:
 
 @dataclass(frozen=True)
 class Incoming:
+    """A message, an edit of one, or a tap on a button."""
+
     source: Json  # the message, or what stands for it
     user: int  # for an anonymous admin, the group
     text: str = ""
@@ -50,10 +54,11 @@ class Incoming:
 
     @property
     def content(self) -> tuple[str, ...]:
+        """The text and the files' ids, for telling whether an edit changed anything."""
         return self.prose, *(each.identity for each in self.media)
 
     def is_for_another(self, bot: str) -> bool:
-        """In a group, words to a person are none of the agent's business unless they name the bot."""
+        """Whether a group message replies to or mentions another person, and does not name the bot."""
         if (
             self.tap
             or self.source["chat"]["id"] > 0
@@ -71,7 +76,7 @@ class Incoming:
 
     @property
     def origin(self) -> str | None:
-        """Whom a forwarded message came from."""
+        """The name of the original sender, if the message was forwarded."""
         if not (origin := self.source.get("forward_origin")):
             return None
         sender = origin.get("sender_user") or origin.get("sender_chat") or origin.get("chat") or {}
@@ -79,7 +84,7 @@ class Incoming:
 
     @property
     def replied(self) -> "Incoming | None":
-        """In a topic, every message replies to the note that opened it."""
+        """The message that this one replies to. In a topic every message replies to its opening, which is ignored."""
         source = self.source.get("reply_to_message") or self.source.get("external_reply") or {}
         if "forum_topic_created" in source or not (source or "quote" in self.source):
             return None
@@ -87,6 +92,7 @@ class Incoming:
 
 
 def parse(raw: Json) -> Incoming:
+    """Reads an update that holds a message, an edit or a tap. Any other raises `KeyError`."""
     if tap := raw.get("callback_query"):
         return Incoming(tap["message"], tap["from"]["id"], tap=tap)
     source, edited = raw.get("message") or raw["edited_message"], "edited_message" in raw
@@ -102,6 +108,7 @@ def full_name(sender: Json) -> str:
 
 
 def _marked(text: str, entities: list[Json], marks: Mapping[str, tuple[str, str]]) -> str:
+    """Puts Markdown marks back around the text's styled parts."""
     cuts = []
     for number, each in enumerate(entities):
         if each.get("type") in marks and (each["offset"] or not text.startswith("/")):

@@ -1,4 +1,4 @@
-"""The door: check the sender, commit the update, and only then confirm it. A stranger's update is not stored."""
+"""Receives updates: checks the sender, stores the update, and only then confirms it. A stranger's is not stored."""
 
 import asyncio
 import json
@@ -36,9 +36,9 @@ def _rewritten(source: Json, text: str) -> Json:
     return source | {"text": text, "entities": [], "link_preview_options": {}, "rich_message": {}}
 
 
-def _without_servers(part: Json) -> Json:
-    """A reply, its quote or a forward repeats an `/mcp add` with its credentials."""
-    kept = {name: _without_servers(each) if isinstance(each, dict) else each for name, each in part.items()}
+def _without_mcp_secrets(part: Json) -> Json:
+    """Masks any `/mcp add` that a reply, a quote or a forward repeats, since it may hold credentials."""
+    kept = {name: _without_mcp_secrets(each) if isinstance(each, dict) else each for name, each in part.items()}
     for name in ("text", "caption"):
         if mcp_setup.may_hold_secrets(text := str(part.get(name, ""))) and not text.startswith(
             f"/mcp {mcp_setup.REFUSED} "
@@ -52,11 +52,14 @@ def _without_servers(part: Json) -> Json:
 
 
 class Intake:
+    """Stores the updates of allowed users in the log."""
+
     def __init__(self, app: App, client: Client) -> None:
         self._app, self._client = app, client
         self._conflict_at = 0.0
 
     async def poll(self) -> None:
+        """Fetches and stores updates by long polling, until it is cancelled."""
         offset, pause = None, 0.25
         seconds = max(1, int(min(POLL_SECONDS, self._client.settings.timeout_seconds)))
         while True:
@@ -73,7 +76,7 @@ class Intake:
                 self._app.report(CONFLICT, None)
             await self.take(updates)
             self._app.polled_at = time.time()
-            # After a quiet week the ids start anew, and an old offset would confirm them unseen.
+            # After a quiet week the ids start again, and an old offset would confirm them unseen.
             offset, pause = updates[-1]["update_id"] + 1 if updates else None, 0.25
 
     async def _poll_failed(self, error: TelegramError) -> None:
@@ -90,17 +93,19 @@ class Intake:
         self._app.report("connection to Telegram", problem)
 
     async def take(self, updates: list[Json]) -> None:
+        """Stores the updates in one commit. Once it returns, they may be confirmed to Telegram."""
         outsiders = await self._app.commit(lambda change: [raw for raw in updates if not self._admit(change, raw)])
         for raw in outsiders:
             with suppress(TelegramError, *MALFORMED):
                 await groups.explain(self._app, self._client, raw)
 
     def _admit(self, change: Change, raw: Json) -> bool:
+        """Adds the update to the change, and returns False if it is malformed or from a stranger."""
         try:
             incoming = parse(raw)
             chat = chat_of(change.load(Access, ACCESS), incoming.source)
         except MALFORMED:
-            return False  # no message and no tap, and it must not hold up the others
+            return False  # it is neither a message nor a tap, and must not hold up the others
         source, settings = incoming.source, self._client.settings
         change.actor, group = f"telegram:{incoming.user}", source["chat"]["id"]
         if group == incoming.user and (code := PAIRING.fullmatch(incoming.text)):
@@ -123,7 +128,7 @@ class Intake:
             ):
                 line = mcp_setup.save_and_redact(self._app, incoming.text, change.load(Access, ACCESS).bot)
                 raw = {name: _rewritten(each, line) if each is source else each for name, each in raw.items()}
-            text = json.dumps(_without_servers(raw), ensure_ascii=False)
+            text = json.dumps(_without_mcp_secrets(raw), ensure_ascii=False)
             if CLONING.match(incoming.text) or getattr(change.load(Chat, chat).awaited, "command", "") == "/clone":
                 text = CREDENTIALS.sub(f"{MASK}@", text)
             received = UpdateReceived(chat=chat, raw=text)

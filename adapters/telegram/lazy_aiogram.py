@@ -1,6 +1,9 @@
 """Imports aiogram without building its several hundred models, which takes 1.5 s and 100 MB.
 
 The client sends and takes plain JSON, so it needs few of them. Import this module before any other part of aiogram.
+
+While aiogram is imported, pydantic's `BaseModel` is patched for the whole process, and then restored. That rests on
+internals of both libraries, and tests/unit/test_lazy_aiogram.py checks each of them.
 """
 
 import gc

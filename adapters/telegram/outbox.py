@@ -38,18 +38,20 @@ FILE_ATTEMPTS = 7  # about half a minute
 
 
 class Outbox:
+    """Sends queued messages, and logs each attempt before it is made and its outcome after."""
+
     def __init__(self, app: App, client: Client, limiter: Limiter, previews: Previews) -> None:
         self._app, self._client, self._limiter, self._previews = app, client, limiter, previews
 
     async def deliver(self, chat: str, *, preview: bool = False) -> None:
-        """Works off one of the chat's two queues."""
+        """Delivers the chat's queued messages, or with `preview` its queued previews, until there are none."""
         while key := outbox.first(self._app.views, chat, preview=preview):
             queued = self._app.load(Delivery, key).queued
             assert queued
             calls = await self._calls(key, queued)
             while (state := self._app.load(Delivery, key)).pending:
                 if preview and not queued.replaces:
-                    calls = self._previews.opening(queued)
+                    calls = self._previews.first_calls(queued)
                 if await self._step(state, queued, calls[len(state.parts) :]):
                     return
             if state.failure:
@@ -64,7 +66,7 @@ class Outbox:
         return await asyncio.to_thread(calls_of, key, queued.message, earlier)
 
     async def _step(self, state: Delivery, queued: DeliveryQueued, left: list[Call]) -> bool:
-        """Makes the next call, or settles the last. Gives whether the chat turned out to be shut."""
+        """Makes the next call, or logs that the last one is in doubt. Returns whether the chat has blocked the bot."""
 
         async def record(decide: Callable[[Delivery], Iterable[Event]]) -> list[Event]:
             def work(change: Change) -> list[Event]:
@@ -81,7 +83,7 @@ class Outbox:
             return False
         if state.deferrals or state.doubts:
             await asyncio.sleep(min(state.not_before - time.time(), state.pause))
-            await self._client.answers_again()
+            await self._client.wait_until_reachable()
         address = address_of(self._app.load(Access, ACCESS), queued.chat)
         call = left[0].marked_as_repeat() if state.doubts else left[0]
         if call.method == "editMessageText" and (frame := self._limiter.frames.get((address["chat_id"], call.edits))):
@@ -107,8 +109,9 @@ class Outbox:
                 raise
 
     async def _outcome(self, state: Delivery, queued: DeliveryQueued, call: Call, last: bool) -> Event | None:
+        """Makes the call, and returns the event for its outcome, or None if that is unknown."""
         try:
-            message_id = await self._made(call)
+            message_id = await self._send(call)
         except Doubtful:
             return None
         except Flooded as flood:
@@ -116,7 +119,7 @@ class Outbox:
             return DeliveryDeferred(until=time.time() + flood.seconds, reason=str(flood))
         except Unreachable as error:
             if call.file and state.deferrals >= FILE_ATTEMPTS and not error.lasting:  # though Telegram answers others
-                return await self._without(call.file, queued, error, last)
+                return await self._skip_file(call.file, queued, error, last)
             pause = min(0.25 * 2 ** min(state.deferrals, 12), 600 if error.lasting else 30)
             return DeliveryDeferred(until=time.time() + pause, reason=str(error), doubtful=error.doubtful)
         except Moved as moved:
@@ -127,12 +130,12 @@ class Outbox:
             return DeliveryHeld(reason=str(blocked))
         except Rejected as rejection:
             if call.file:
-                return await self._without(call.file, queued, rejection, last)
+                return await self._skip_file(call.file, queued, rejection, last)
             return DeliveryFailed(reason=str(rejection))
         return DeliveryCompleted(message_id=message_id) if last else PartDelivered(message_id=message_id)
 
-    async def _without(self, file: File, queued: DeliveryQueued, error: Exception, last: bool) -> Event:
-        """The rest of the message still goes out, and the person hears what is missing."""
+    async def _skip_file(self, file: File, queued: DeliveryQueued, error: Exception, last: bool) -> Event:
+        """Skips a file that cannot be sent and tells the chat so. The rest of the message still goes out."""
 
         def tell(change: Change) -> None:
             change.session = queued.session
@@ -141,7 +144,8 @@ class Outbox:
         await self._app.commit(tell, cause=queued.ref)
         return DeliveryCompleted() if last else PartDelivered()
 
-    async def _made(self, call: Call) -> int | None:
+    async def _send(self, call: Call) -> int | None:
+        """Makes the call, or a simpler one if it is rejected, and returns the id of the message or topic."""
         try:
             result = await self._client.call(call.method, **call.parameters)
         except Blocked:
@@ -150,6 +154,6 @@ class Outbox:
             if call.method == "deleteMessage" or rejection.mentions("not modified"):
                 return call.edits
             if simpler := call.fallback(rejection):
-                return await self._made(simpler)
+                return await self._send(simpler)
             raise
         return int(result.get("message_id") or result["message_thread_id"]) if isinstance(result, dict) else call.edits

@@ -1,11 +1,11 @@
-"""Messages as a prompt: their files fetched, their speech written down, their context spelled out."""
+"""Turns messages into a prompt: downloads their files, transcribes their speech, and adds what they reply to."""
 
 import asyncio
 from dataclasses import dataclass, field
 
 from adapters.app.core.app import App
 from adapters.app.usecases.attachments import check_incoming, safe_name
-from adapters.telegram.batching import seam
+from adapters.telegram.batching import separator
 from adapters.telegram.client import Client
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
 from adapters.telegram.incoming import Incoming, Media
@@ -22,6 +22,8 @@ CORRECTION = "[Correction: this replaces an earlier message of mine.]"
 
 @dataclass
 class Composer:
+    """Collects the text and files of one prompt."""
+
     app: App
     client: Client
     chat: str
@@ -32,26 +34,29 @@ class Composer:
     left_out: list[str] = field(default_factory=list)
 
     async def take(self, messages: list[Incoming]) -> None:
+        """Adds the messages' text, files and transcribed speech."""
         for number, message in enumerate(messages):
             if not (content := await self._content(message, alone=len(messages) == 1)) and not message.origin:
                 continue
             origin = f"[Forwarded from {message.origin}]\n" if message.origin else ""
-            joint = "\n\n" if origin else seam(messages[number - 1])
+            joint = "\n\n" if origin else separator(messages[number - 1])
             self.words += (joint if self.words else "") + origin + content
         if not self.words and self.files:
             images = all(file.mime.startswith("image/") for file in self.files)
             self.words = "Describe what you see here." if images else "Have a look at what I sent."
 
     async def take_context(self, message: Incoming) -> None:
+        """Adds the message that this one replies to, as a quotation."""
         if (replied := message.replied) and (content := await self._content(replied, alone=False)):
             self.quoted = content
 
     def prompt(self, *, correction: bool = False) -> Prompt:
+        """Returns the prompt. A `correction` tells the agent that it replaces an earlier message."""
         text = "\n\n".join(filter(None, (CORRECTION if correction else "", self.words, quotation(self.quoted))))
         return Prompt(text=text, files=tuple(self.files))
 
     async def _content(self, message: Incoming, *, alone: bool) -> str:
-        """One file that cannot be had does not cost the person the others."""
+        """Returns the message's text, and fetches its files. One that fails is noted, unless it is the only one."""
         spoken = []
         for media in message.media:
             try:
@@ -88,5 +93,5 @@ class Composer:
             except TelegramError as error:
                 failure = error
                 await asyncio.sleep(error.seconds if isinstance(error, Flooded) else attempt / 2)
-                await self.client.answers_again()
+                await self.client.wait_until_reachable()
         raise Refused(f"{media.name} could not be fetched: {failure} Send it again.")

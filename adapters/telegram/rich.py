@@ -1,4 +1,4 @@
-"""A rich message from a person, as Markdown and the files in it. A block of an unknown type gives its text."""
+"""Converts a person's rich message to Markdown and the files in it. A block of an unknown type gives its text."""
 
 import re
 from collections.abc import Iterator
@@ -20,11 +20,12 @@ ALIGNMENTS = {"center": ":-:", "right": "--:"}
 
 
 def markdown(message: Json) -> str:
+    """Returns the rich message's text as Markdown."""
     return _blocks(message.get("blocks", []))
 
 
 def media(part: Json) -> Iterator[Json]:
-    """Each file in order, in the shape that it has in an ordinary message."""
+    """Yields each file in order, in the shape that it has in an ordinary message."""
     if (kind := part.get("type")) in MEDIA and kind in part:
         yield {kind.removesuffix("_note"): part[kind]}
     for inner in (*part.get("blocks", ()), *part.get("items", ())):
@@ -85,7 +86,7 @@ def _item(item: Json) -> str:
 
 
 def _table(cells: list[list[Json]]) -> str:
-    """Markdown has no merged cells, so the places that one covers stay empty."""
+    """Writes a table as Markdown, which has no merged cells, so the cells that one covers stay empty."""
     grid: dict[tuple[int, int], str] = {}
     sides: dict[int, str] = {}
     for row, line in enumerate(cells):
@@ -114,7 +115,7 @@ def _text(value: object, *, styled: bool = True) -> str:
     text = _text(value.get("text") or value.get("alternative_text"), styled=styled and kind != "code")
     match kind:
         case "code":
-            ticks, gap = _ticks(text, 1), " " * ("`" in text)
+            ticks, gap = _ticks(text, 1), " " if "`" in text else ""
             return f"{ticks}{gap}{text}{gap}{ticks}"
         case "url" if value.get("url", text) != text:
             return f"[{text}]({value['url']})"

@@ -1,4 +1,4 @@
-"""Where an update goes: to a command, to the card or question that it answers, or to a session as a prompt."""
+"""Routes an update to a command, to the card or question that it answers, or to a session as a prompt."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -23,17 +23,19 @@ ARGUMENT_SECONDS = 300
 
 
 def is_stop(incoming: Incoming) -> bool:
+    """Whether the message is /stop or /cancel."""
     typed = COMMAND.fullmatch(incoming.text)
     entry = TABLE.get(typed["name"].lower()) if typed and not incoming.edited else None
     return bool(entry and entry.urgent)
 
 
 def is_urgent(incoming: Incoming) -> bool:
+    """Whether the update is handled at once, even while a download holds up the chat."""
     return bool(incoming.tap or is_stop(incoming))
 
 
 def _awaited(request: Request) -> ArgumentAwaited | None:
-    """The question that this person was asked. Whatever they send next ends it, so no later prompt is taken for it."""
+    """Returns the question that this person was asked, and closes it, so no later prompt is taken for its answer."""
     awaited = request.settings.awaited
     if not awaited or awaited.actor != request.change.actor:
         return None
@@ -42,6 +44,7 @@ def _awaited(request: Request) -> ArgumentAwaited | None:
 
 
 async def control(request: Request, incoming: Incoming) -> None:
+    """Runs the command that was typed, or the one behind the button that was tapped."""
     if incoming.tap:
         await _tapped(request, incoming.tap.get("data", ""))
     elif typed := COMMAND.fullmatch(incoming.text):
@@ -50,19 +53,19 @@ async def control(request: Request, incoming: Incoming) -> None:
             if not is_stop(incoming):
                 _awaited(request)
             quoted = incoming.replied.prose if incoming.replied else ""
-            request = _aimed(replace(request, quoted=quoted), _session_of_reply(request, incoming))
+            request = _targeting(replace(request, quoted=quoted), _session_of_reply(request, incoming))
             await run(request, incoming.text, typed=True)
 
 
 def _session_of_reply(request: Request, incoming: Incoming) -> str | None:
-    """The session of the message that this one replies to, be that the bot's or a person's."""
+    """Returns the session of the message that this one replies to, whether the bot's or a person's."""
     if not incoming.replied or not (replied := incoming.source.get("reply_to_message")):
         return None
     found = _replied_to(request, incoming) or inbox.earlier(request.app.views, request.chat, replied["message_id"])
     return found.session if found else None
 
 
-def _aimed(request: Request, session: str | None) -> Request:
+def _targeting(request: Request, session: str | None) -> Request:
     """Makes the command concern that session, without making it the chat's current one."""
     if not session or session == request.settings.session:
         return request
@@ -73,15 +76,15 @@ def _aimed(request: Request, session: str | None) -> Request:
 
 
 async def _tapped(request: Request, data: str) -> None:
-    key, *place = data.split(".")
+    key, *position = data.split(".")
     queued = request.change.load(Delivery, key).queued
     rows = queued.message.buttons if queued and root_chat(queued.chat) == root_chat(request.chat) else ()
-    buttons = {(str(row), str(column)): each for row, line in enumerate(rows) for column, each in enumerate(line)}
-    if not queued or not (button := buttons.get(tuple(place))):  # type: ignore[arg-type]
+    buttons = {(str(row), str(column)): each for row, cells in enumerate(rows) for column, each in enumerate(cells)}
+    if not queued or not (button := buttons.get(tuple(position))):  # type: ignore[arg-type]
         raise Refused("That button no longer works.")
     _awaited(request)
     request.change.session = queued.session
-    # A picker gives way to what was picked. An agent's words stay.
+    # The reply replaces the message that had the button, unless that is an agent's answer.
     await run(replace(request, picker=None if _is_answer(queued) else key), button.command)
 
 
@@ -90,7 +93,7 @@ def _is_answer(queued: DeliveryQueued) -> bool:
 
 
 def _invites_reply(request: Request, queued: DeliveryQueued) -> bool:
-    """An answer or a card, settled or not, of a session that may go on."""
+    """Whether a reply to this message goes to its session: it is an answer or a card, and not from a watch."""
     first = request.change.load(Delivery, queued.replaces).queued if queued.replaces else queued
     spoken = _is_answer(queued) or bool(first and first.approval)
     return spoken and request.change.load(Session, queued.session or "").purpose != "watch"
@@ -102,8 +105,10 @@ def _replied_to(request: Request, incoming: Incoming) -> DeliveryQueued | None:
     return request.change.load(Delivery, key).queued if key else None
 
 
-def _expecting(request: Request, replied: DeliveryQueued | None, awaited: ArgumentAwaited | None) -> str | None:
-    """The command that these words are the last argument of, if there is one."""
+def _command_awaiting_reply(
+    request: Request, replied: DeliveryQueued | None, awaited: ArgumentAwaited | None
+) -> str | None:
+    """Returns the command that takes this message as its last argument, if there is one."""
     if awaited and (not replied or replied.cause == awaited.cause):
         return awaited.command
     if replied:
@@ -116,10 +121,10 @@ def _expecting(request: Request, replied: DeliveryQueued | None, awaited: Argume
 
 
 async def prompt(request: Request, incoming: Incoming, composer: Composer, earlier: inbox.Earlier | None) -> str | None:
-    """Gives the turn that the message became."""
+    """Handles a message that is not a command, and returns the id of the turn that it became, if any."""
     change, chat, replied = request.change, request.chat, _replied_to(request, incoming)
     awaited, plain = _awaited(request), not (incoming.edited or incoming.origin or composer.files)
-    command = _expecting(request, replied, awaited) if plain else None
+    command = _command_awaiting_reply(request, replied, awaited) if plain else None
     if command and not composer.transcripts and composer.words == incoming.prose:
         composer.words = incoming.text  # backticks would mean something else to a shell
     if not command and not incoming.origin and (resumed := RESUME_LINE.fullmatch(composer.words)):
@@ -139,7 +144,7 @@ async def prompt(request: Request, incoming: Incoming, composer: Composer, earli
         change.say(chat, message(*composer.left_out))
     if command:
         about = awaited.session if awaited and command == awaited.command else None
-        await run(_aimed(request, about), f"{command} {composer.words}")
+        await run(_targeting(request, about), f"{command} {composer.words}")
         return None
     assert change.session
     session = change.load(Session, change.session)

@@ -1,4 +1,4 @@
-"""Updates that Telegram pushes. They take the same door as polled ones, and 200 is their confirmation."""
+"""Receives the updates that Telegram pushes. They go through the same intake as polled ones; 200 confirms them."""
 
 import asyncio
 import hmac
@@ -16,6 +16,7 @@ CHECK_SECONDS = 60
 
 
 async def listen(app: App, client: Client, intake: Intake) -> None:
+    """Serves the webhook, and keeps it registered with Telegram, until it is cancelled."""
     settings = client.settings
     # One made from the token is as hard to guess, needs no storing, and is the same after a restart.
     secret = settings.webhook_secret or sha256(f"webhook {settings.token}".encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Rendering. Recorded text is escaped, its hidden characters are spelled out, and a page may load nothing."""
+"""Renders the HTML pages. Text from the log is escaped, hidden characters are shown, and a page may load nothing."""
 
 from base64 import b64encode
 from functools import lru_cache
@@ -41,8 +41,10 @@ _templates.globals |= {"say": formatting, "footer": exports.footer, "script": Ma
 
 
 def render(name: str, *, live: bool = True, **values: object) -> str:
+    """Renders the named template. A `live` page has the script that refreshes it."""
     return _templates.get_template(f"{name}.html").render(live=live, policy=LIVE_POLICY if live else POLICY, **values)
 
 
 def export(timeline: Timeline) -> str:
+    """Renders a session as one self-contained page, with no script."""
     return render("session", live=False, timeline=timeline)

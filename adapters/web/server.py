@@ -1,4 +1,4 @@
-"""`tapeline web`. The token is the first part of each path: a cookie would go to every port of this machine."""
+"""The server of `tapeline web`. Its token starts each path, since a cookie would go to every port of this machine."""
 
 import asyncio
 import time
@@ -36,6 +36,8 @@ def _number(request: web.Request, name: str, otherwise: int) -> int:
 
 
 class Site:
+    """The pages of one run of the server, behind a random token."""
+
     def __init__(self, store: Store) -> None:
         self.token, self.changed = token_urlsafe(24), Signal()
         self._store = store
@@ -65,7 +67,7 @@ class Site:
             return self._page("base", status=404, problem=str(refusal))
 
     async def keep_verifying(self) -> None:
-        """The whole log once, and then what is added to it."""
+        """Verifies the whole log once, and then whatever is added, until it finds a fault."""
         while not (self._checked and self._checked.bad_position):
             changed, start = self.changed.next, self._checked.head if self._checked else None
             if start != self._store.log.head():
@@ -118,6 +120,7 @@ class Site:
         return self._page("usage", chart=chart, by=by, whole=reduce(usage.Used.plus, chart.values()))
 
     async def _changed(self, request: web.Request) -> web.StreamResponse:
+        """Streams a server-sent event whenever the log changes, so that the page refreshes."""
         response = web.StreamResponse(headers=HEADERS | {"Content-Type": "text/event-stream"})
         await response.prepare(request)
         while True:
@@ -128,6 +131,8 @@ class Site:
 
 
 def serve(store: Store, notifier: ChangeNotifier, port: int) -> None:
+    """Serves the pages on 127.0.0.1 and prints their address, until it is interrupted."""
+
     async def run() -> None:
         site = Site(store)
         runner = web.AppRunner(site.application(), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)

@@ -1,4 +1,4 @@
-"""The one table of chat commands. It feeds dispatch, the menu and /help."""
+"""The table of chat commands, and how a command is parsed and run. Telegram's menu and /help are made from it."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -32,12 +32,15 @@ FLAG = re.compile(rf"(?<!\S){DASHES}([A-Za-z][\w-]*)(?!\S)")
 
 
 class DeferCommand(Exception):
-    """The command has to be run as an errand, on the machine of that place."""
+    """Raised to have a worker run the command later, on the machine of the place that is the exception's argument."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """A handler may run twice if another change comes first, so it has no effect but its events."""
+    """One use of a chat command: who sent it where, its arguments, and the change that collects its events.
+
+    A handler may run twice if another change is stored first, so it must have no effect but its events.
+    """
 
     change: Change
     chat: str
@@ -56,25 +59,30 @@ class Request:
 
     @property
     def settings(self) -> Chat:
+        """The chat's state, with its current session and its defaults."""
         return self.change.load(Chat, self.chat)
 
     @property
     def scope(self) -> str | None:
+        """The chat that listings are limited to, or None where every chat's sessions may be shown."""
         return self.app.scope(self.chat)
 
     def sees(self, chat: str | None) -> bool:
+        """Whether this chat may see what belongs to that one."""
         return self.scope in (None, root_chat(chat))
 
     def words(self, count: int) -> list[str]:
-        """So many parts of the arguments: single words, then the rest as it was typed. Missing ones are empty."""
-        return [*self.args.split(maxsplit=count - 1), *[""] * count][:count]
+        """Splits the arguments into `count` parts: single words, then the rest as typed. Missing ones are empty."""
+        found = self.args.split(maxsplit=count - 1)
+        return found + [""] * (count - len(found))
 
     def owner_only(self, verb: str = "do that") -> None:
+        """Refuses the command unless the bot's owner sent it."""
         if str(self.user) != self.app.owner:
             raise Refused(f"Only the owner can {verb}.")
 
     def option(self, name: str) -> tuple[str, str | None]:
-        """The arguments less `--name VALUE`, and the value. Other words that look like options are left alone."""
+        """Returns the arguments without `--name VALUE`, and the value. Other options are left in the arguments."""
         found = re.search(rf"(?<!\S){DASHES}{name}(?:[=\s]+(\S+)|$)", self.args, re.IGNORECASE)
         rest = f"{self.args[: found.start()].rstrip()} {self.args[found.end() :].lstrip()}" if found else self.args
         return rest.strip(), found and (found[1] or "")
@@ -85,45 +93,51 @@ class Request:
 
     @property
     def with_quote(self) -> str:
-        """The arguments, and after them the text that they reply to."""
+        """The arguments, followed by the text of the message that the command replies to."""
         return f"{self.args}\n\n{quotation(self.quoted)}".strip()
 
     def peek(self) -> Session:
-        """The session that the command concerns. It may not be opened yet."""
+        """Returns the session that the command concerns. If there is none yet, it is what a new one would be like."""
         key = self.session_id
         return self.change.load(Session, key) if key else session_settings.upcoming(self.app, self.settings)
 
     def session(self) -> Session:
-        """As `peek`, and opened if need be."""
+        """Returns the session that the command concerns, and opens one if there is none yet."""
         if not self.target:
             return sessions.current(self.change, self.chat)
         self.change.session = self.target
         return self.peek()
 
-    def be_at(self, place: str, *, needed: bool = True) -> None:
-        """A handler that needs a machine's disk or engines calls this before it changes anything."""
+    def run_at(self, place: str, *, needed: bool = True) -> None:
+        """Moves the command to the machine that has `place`, by raising `DeferCommand` if that is another one.
+
+        A handler that needs a machine's disk or engines calls this before it changes anything. If the machine is
+        offline, the command is refused, or with `needed=False` it goes on here.
+        """
         if not self.app.is_local(place) and not machines.asleep(self.app, place):
             raise DeferCommand(place)
         if needed and not self.app.is_local(place):
             raise Refused(machines.unreachable(self.app, place))
 
-    def take_time(self, note: str) -> None:
-        """A handler that is about to be slow answers with the note, and runs again as an errand on this machine."""
+    def run_in_background(self, note: str) -> None:
+        """Replies with the note, and has a worker run the command again, so that it does not hold up the chat."""
         if not self.deferred:
             self.change.say(self.chat, message(note, silent=True))
             raise DeferCommand(self.app.place("/"))
 
     def local(self, *, needed: bool = True) -> Session:
-        """As `peek`, on that session's machine."""
-        self.be_at((session := self.peek()).place, needed=needed)
+        """Returns the session as `peek` does, after moving the command to that session's machine."""
+        self.run_at((session := self.peek()).place, needed=needed)
         return session
 
 
 @dataclass(frozen=True)
 class Command:
+    """An entry of the command table."""
+
     name: str
     handler: Handler
-    group: Group | None  # none for one that only a button runs
+    group: Group | None  # None if only a button runs it
     summary: str
     usage: str = ""
     example: str = ""  # a whole command as it could be typed; every command with a `usage` has one
@@ -132,8 +146,8 @@ class Command:
     flags: tuple[str, ...] = ()
     asks: str = ""  # the question, if the argument is needed and missing
     in_menu: bool = False  # an everyday command: Telegram's menu and the first page of /help show it
-    risky: bool = False  # it changes or ends something, so it is never suggested for a slip of the finger
-    urgent: bool = False  # it is run at once and whatever follows its name, even while a download holds up the chat
+    risky: bool = False  # it changes or ends something, so it is never suggested for a typo
+    urgent: bool = False  # it runs at once, even during a download, and with any text after its name
     takes_quote: bool = False  # the text that it replies to can stand for its argument
 
 
@@ -156,6 +170,8 @@ def command(
     urgent: bool = False,
     takes_quote: bool = False,
 ) -> Callable[[H], H]:
+    """Returns a decorator that adds a handler to the command table. See `Command` for the arguments."""
+
     def register(handler: H) -> H:
         entry = Command(
             name,
@@ -182,10 +198,12 @@ def command(
 
 
 def listed() -> list[Command]:
+    """Returns the commands that a person can type, without their aliases."""
     return [entry for name, entry in TABLE.items() if entry.group and name == entry.name]
 
 
-def explained(error: Exception) -> str:
+def error_message(error: Exception) -> str:
+    """Returns the chat message for an error in a handler, and logs the error if it is unexpected."""
     if isinstance(error, Refused):
         return str(error)
     if isinstance(error, OSError):
@@ -195,14 +213,14 @@ def explained(error: Exception) -> str:
 
 
 async def run(request: Request, line: str, *, typed: bool = False) -> None:
-    """Runs a line that `COMMAND` matches. Only a line from a button may name a button's command."""
+    """Runs the command in `line` and queues its reply. A `typed` command may not be one that only buttons run."""
     try:
         reply = await _dispatch(request, line, typed=typed)
-    except DeferCommand as there:
+    except DeferCommand as deferral:
         deferred = DeferredCommand(
             line=line, user=request.user, forum=request.forum, picker=request.picker, target=request.session_id
         )
-        operation_usecases.request(request.change, request.chat, there.args[0], deferred)
+        operation_usecases.request(request.change, request.chat, deferral.args[0], deferred)
     else:
         if reply and request.picker and not reply.files:
             request.change.revise(request.picker, reply, unseen=True)
@@ -211,7 +229,7 @@ async def run(request: Request, line: str, *, typed: bool = False) -> None:
 
 
 async def _engine_command(request: Request, name: str) -> str | None:
-    """The engine's own command of that name. Telegram's menus and links spell a dash as an underscore."""
+    """Finds the engine's own command of that name. Telegram's menus and links spell a dash as an underscore."""
     with suppress(Refused):
         session = request.local()
         known = (await request.app.warm_pool.catalog(session.engine, session.folder)).commands

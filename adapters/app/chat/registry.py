@@ -1,4 +1,4 @@
-"""Loads every module of commands, so that the table is complete for whoever imports this one."""
+"""Imports every module of commands, so that the command table is complete for whoever imports this one."""
 
 from importlib import import_module
 from pkgutil import iter_modules

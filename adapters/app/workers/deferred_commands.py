@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from adapters.app.chat.dispatch import explained, run
+from adapters.app.chat.dispatch import error_message, run
 from adapters.app.chat.registry import Request
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
@@ -63,7 +63,7 @@ async def _run(app: App, key: str, asked: OperationRequested, deferred: Deferred
     except Exception as error:
         if is_storage_fault(error):
             raise
-        failure = explained(error)
+        failure = error_message(error)
         await app.commit(lambda change: _close(change, key, asked, failure), cause=asked.ref)
 
 

@@ -1,4 +1,4 @@
-"""Blocks of text as Telegram messages: plain text with entities, so that no text is ever read as markup."""
+"""Renders blocks of text as Telegram messages: plain text with entities, so that no text is ever read as markup."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ LITERAL_MARKS = {"plain": (), "bold": (BOLD,), "italic": (ITALIC,), "folded": (F
 
 
 def render(blocks: Sequence[Block], limit: int = 4096) -> list[Part]:
-    """The blocks, a blank line apart, in parts of at most `limit` UTF-16 units. Blank input gives no part."""
+    """Joins the blocks with blank lines, and splits them into parts of at most `limit` UTF-16 units.
+
+    Blank input gives no part.
+    """
     runs: list[Run] = []
     for block in blocks:
         if block.text.strip():

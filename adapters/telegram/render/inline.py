@@ -1,4 +1,4 @@
-"""Emphasis, code and links within a paragraph.
+"""Parses emphasis, code and links within a paragraph.
 
 Stricter than CommonMark on purpose: agents write `__init__.py`, `x**2` and `src/**/*.ts` in running text, where a
 mark that is taken for styling changes the meaning. What is not clearly styling stays as written.
@@ -39,7 +39,7 @@ LOOK_AROUND = 100
 
 
 def inline_runs(text: str, styles: tuple[Mark, ...] = (), *, links: bool = True) -> list[Run]:
-    """Without `links`, a link's target is shown as text."""
+    """Parses a paragraph into styled runs. Without `links`, a link's target is shown as text."""
     if not TOKEN.search(text):
         return [Run(text, styles)]
     pieces = list(_scan(text, links))
@@ -109,7 +109,7 @@ def _is_latin(character: str) -> bool:
 
 
 def _delimiters(marks: str, before: str, after: str) -> Iterator[Run]:
-    """Styling starts at the start of a word, and never in a glob, a path, a name or a formula."""
+    """Yields the marks as delimiters. Styling opens only at a word's start, never in a glob, path or formula."""
     following = after[0]
     opens = before.isspace() or before in "([{\"'*_~-:/>" or not before.isascii()
     opens |= marks == "**" and before in ".#" and following.isalpha()
@@ -129,7 +129,7 @@ def _delimiters(marks: str, before: str, after: str) -> Iterator[Run]:
 
 
 def _pair(pieces: list[Run]) -> dict[int, int]:
-    """By index, +1 for a delimiter that starts a style and -1 for one that ends it."""
+    """Pairs the delimiters. Returns, by index, +1 for one that starts a style and -1 for one that ends it."""
     waiting: dict[str, list[int]] = defaultdict(list)
     changes = {}
     for index, piece in enumerate(pieces):

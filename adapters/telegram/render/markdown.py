@@ -1,4 +1,4 @@
-"""Markdown's blocks, read line by line.
+"""Parses Markdown's blocks, line by line.
 
 A chat has no layout but lines, so each line keeps its place, indentation and number, and only its marks are
 exchanged. There is no tree, and so no depth or shape at which text could be dropped.
@@ -22,10 +22,12 @@ BOXES = {" ": "☐ ", "x": "☑ ", "X": "☑ ", None: ""}
 
 
 def code_block(text: str, language: str = "") -> Run:
+    """Makes a run of preformatted text. A malformed language name is left out."""
     return Run(text, (Mark("pre", language=language if LANGUAGE.fullmatch(language) else ""),))
 
 
 def markdown_runs(text: str) -> list[Run]:
+    """Parses Markdown into styled runs."""
     return _Reader(text.replace("\r\n", "\n").split("\n")).runs()
 
 
@@ -126,7 +128,7 @@ def _is_indented(line: str) -> bool:
 
 
 def _bullet(item: re.Match[str]) -> str:
-    """A "+" stays, like a number: it may be a line of a diff."""
+    """Returns a list item's marker. A "+" stays, like a number: it may be a line of a diff."""
     indent, marker, box = item["indent"], item["marker"], BOXES[item["box"]]
     if marker in "-*":
         return indent + (box or ("◦ " if indent else "• "))

@@ -1,4 +1,4 @@
-"""File names and paths as code. Outside it, Telegram makes a web link of `main.py` and a command of `/tmp`."""
+"""Marks file names and paths as code. Otherwise Telegram makes a web link of `main.py` and a command of `/tmp`."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ STYLES = (BOLD, ITALIC, STRUCK)  # Telegram allows none of them on code
 
 
 def paths_as_code(runs: list[Run], *, commands: bool = False) -> list[Run]:
-    """With `commands`, a word such as `/undo` stays a command that can be tapped."""
+    """Marks the paths in the runs as code. With `commands`, a word such as `/undo` stays tappable."""
     marked: list[Run] = []
     for marks, alike in groupby(runs, lambda run: run.marks):
         run = Run("".join(each.text for each in alike), marks)

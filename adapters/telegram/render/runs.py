@@ -1,10 +1,10 @@
-"""Styled text, between reading Markdown and cutting messages."""
+"""The types for styled text, which the Markdown parser makes and the splitter cuts into messages."""
 
 from typing import NamedTuple
 
 
 class Mark(NamedTuple):
-    """A Telegram entity without a place."""
+    """A style: a Telegram entity without its offset and length."""
 
     type: str
     url: str = ""

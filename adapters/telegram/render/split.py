@@ -1,4 +1,4 @@
-"""Cutting styled text into messages that Telegram takes whole."""
+"""Splits styled text into messages that are within Telegram's limits."""
 
 import re
 import unicodedata
@@ -30,12 +30,15 @@ class Part:
 
 @dataclass(slots=True)
 class Span:
+    """A mark with its start and end in the text."""
+
     mark: Mark
     start: int
     end: int = 0
 
 
 def split(runs: list[Run], limit: int) -> list[Part]:
+    """Splits the runs into parts of at most `limit` UTF-16 units, at paragraphs, lines or words if it can."""
     text, spans = "".join(run.text for run in runs).rstrip(), _spans(runs)
     parts = []
     start = upcoming = 0
@@ -56,7 +59,7 @@ def split(runs: list[Run], limit: int) -> list[Part]:
 
 
 def _spans(runs: list[Run]) -> list[Span]:
-    """In order of their starts, outer ones first."""
+    """Returns the runs' marks as spans, in order of their starts, outer ones first."""
     spans: list[Span] = []
     stack: list[Span] = []
     position = 0
@@ -75,11 +78,12 @@ def _spans(runs: list[Run]) -> list[Span]:
 
 
 def units(text: str) -> int:
+    """Returns the text's length in UTF-16 units, which is how Telegram counts."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _fitting(window: str, limit: int) -> int:
-    """How many of its characters fit."""
+    """Returns how many of the window's characters fit in `limit` units."""
     if units(window) <= limit:
         return len(window)
     return bisect_right(list(accumulate(map(units, window))), limit)
@@ -95,7 +99,7 @@ def _room_for_entities(spans: list[Span], end: int) -> int:
 
 
 def _boundary(text: str, start: int, end: int) -> int:
-    """The best place to cut, at `end` or before. A better kind of place is not worth a nearly empty message."""
+    """Returns the best offset to cut at, at most `end`. A better break is not worth a nearly empty message."""
     for separator, least in (("\n\n", 1 / 2), ("\n", 1 / 4), (" ", 1 / 4)):
         found = text.rfind(separator, start + 1 + int((end - start) * least), end + len(separator))
         if found >= 0:
@@ -113,7 +117,7 @@ def _inside_cluster(text: str, start: int, place: int) -> bool:
 
 
 def _part(text: str, start: int, end: int, spans: list[Span]) -> Part:
-    """Without the blank edges that Telegram would trim, but with the first line's indentation."""
+    """Makes one message, without the blank edges that Telegram would trim, but with the first line's indentation."""
     body = text[start:end].rstrip()
     end = start + len(body)
     body = BLANK_LINES.sub("", body, count=1)

@@ -1,4 +1,4 @@
-"""A Markdown table as aligned text for a monospace block."""
+"""Renders a Markdown table as aligned text for a monospace block."""
 
 import re
 from itertools import chain, repeat
@@ -8,15 +8,17 @@ from rich.cells import cell_len
 from adapters.telegram.render.inline import inline_runs
 
 DIVIDER_CELL = re.compile(r":?-+:?")
-BAR_OR_ITS_SHELTER = re.compile(r"`[^`]*`|\\\||\|")
+BAR_OR_ESCAPED_BAR = re.compile(r"`[^`]*`|\\\||\|")
 MOST_GROWTH = 10  # one huge cell would pad every row, so past this factor a table goes unpadded
 
 
 def is_divider(line: str) -> bool:
+    """Whether the line is the row of dashes under a table's header."""
     return "|" in line and not line.strip("|:- \t") and all(map(DIVIDER_CELL.fullmatch, _cells(line)))
 
 
 def table_text(header: str, divider: str, body: list[str]) -> str:
+    """Returns the table with its columns aligned as the divider says."""
     rows = [[_plain(cell) for cell in _cells(line)] for line in (header, *body)]
     widths = [0] * max(map(len, rows))
     for row in rows:
@@ -32,7 +34,7 @@ def table_text(header: str, divider: str, body: list[str]) -> str:
 def _cells(line: str) -> list[str]:
     line = line.strip().removeprefix("|")
     cells, start = [], 0
-    for found in BAR_OR_ITS_SHELTER.finditer(line):
+    for found in BAR_OR_ESCAPED_BAR.finditer(line):
         if found[0] == "|":
             cells.append(line[start : found.start()].strip())
             start = found.end()

@@ -1,4 +1,4 @@
-"""Looking after the service from the chat."""
+"""Commands for looking after the service: /health, /config, /restart, /update, /agents and /org."""
 
 from asyncio import to_thread
 from collections.abc import Iterator
@@ -77,6 +77,7 @@ async def update(request: Request) -> Message | str:
 
 @command("update_to")
 def update_to(request: Request) -> str:
+    """Starts the update to the commit that /update offered."""
     request.owner_only()
     operation_usecases.request(
         request.change, request.chat, request.app.place(str(request.app.home)), UpdateTapeline(commit=request.args)
@@ -89,17 +90,17 @@ def _busy(request: Request) -> list[Session]:
     return [each for each in found if not each.idle and request.sees(each.chat)]
 
 
-def _doing(request: Request, session: Session) -> str:
-    gone = f"running for {duration(request.change.now - session.running.since)}" if session.running else "idle"
+def _activity(request: Request, session: Session) -> str:
+    activity = f"running for {duration(request.change.now - session.running.since)}" if session.running else "idle"
     tasks = f", {session.tasks} in the background" if session.tasks else ""
-    state = "waiting for you" if session.approvals else gone
+    state = "waiting for you" if session.approvals else activity
     where = f" · on {machines.of(request.app, session.place).name}" if request.app.cluster else ""
     return f"{headline(session.title or 'Untitled', 50)} ({session.id}) · {session.engine} · {state}{tasks}{where}"
 
 
 @command("agents", "Service", "Show what is running now")
 def agents(request: Request) -> Message:
-    rows = [(_doing(request, each), f"/stop_session {each.id}") for each in _busy(request)]
+    rows = [(_activity(request, each), f"/stop_session {each.id}") for each in _busy(request)]
     for key in open_operations(request.app.views):
         asked = request.change.load(Operation, key).request
         if asked and asked.task and request.sees(asked.chat):
@@ -112,6 +113,7 @@ def agents(request: Request) -> Message:
 
 @command("stop_session")
 def stop_session(request: Request) -> None:
+    """Stops the session whose Stop button in /agents was tapped."""
     terminal.check_stoppable(request.change.load(Session, request.args))
     if not request.change.do(turns.stop, Session(request.args)):
         raise Refused("That is already over.")
@@ -125,7 +127,7 @@ def org(request: Request) -> Message:
         each.id: (each.folder, f"{headline(each.title or 'Untitled', 50)} ({each.id}) · {each.engine}")
         for each in latest
     }
-    lines |= {key: (each.place, _doing(request, each)) for key, each in busy.items()}
+    lines |= {key: (each.place, _activity(request, each)) for key, each in busy.items()}
     tree = []
     for folder, keys in groupby(sorted(lines, key=lambda key: lines[key][0]), lambda key: lines[key][0]):
         tree.append(folder)

@@ -1,4 +1,4 @@
-"""Answers to cards, and the settings that decide what needs one."""
+"""/mode and /permissions, and the commands behind the buttons of cards."""
 
 from typing import cast, get_args
 
@@ -19,22 +19,25 @@ from domain.values import Refused
 
 @command("decide")
 def decide(request: Request) -> None:
+    """Allows or rejects the request on a card."""
     session, approval, decision, reason = request.words(4)
     if decision == "rejected" and is_bare_yes(reason):
         raise Refused(cards.tap_to_allow(approvals.pending(request.change.load(Session, session), approval)))
     if decision == "always":  # its rules depend on the disk
-        request.be_at(request.change.load(Session, session).place)
+        request.run_at(request.change.load(Session, session).place)
     gate.settle(request.change, session, approval, cast(Decision, decision), reason)
 
 
 @command("answer")
 def answer(request: Request) -> None:
+    """Answers one question on a card."""
     session, approval, number, words = request.words(4)
     request.change.do(approvals.answer, Session(session), approval, int(number), words)
 
 
 @command("tick")
 def tick(request: Request) -> None:
+    """Ticks or unticks an option of a question that takes several."""
     session, approval, number, option = request.words(4)
     request.change.do(approvals.tick, Session(session), approval, int(number), option)
 
@@ -70,12 +73,14 @@ def permissions(request: Request) -> Message | str:
 
 @command("rules_page")
 def rules_page(request: Request) -> Message | str:
+    """Shows another page of /permissions."""
     path, page = request.args.rsplit(maxsplit=1)
     return _rules(request, path, int(page))
 
 
 @command("revoke")
 def revoke(request: Request) -> Message | str:
+    """Revokes an Always rule, and shows the remaining ones."""
     number, path = request.words(2)
     request.change.do(rule_set.revoke, RuleSet(path), int(number))
     return _rules(request, path, 1)
@@ -84,10 +89,10 @@ def revoke(request: Request) -> Message | str:
 def _rules(request: Request, path: str, page: int) -> Message | str:
     engine, rules = request.peek().engine, request.change.load(RuleSet, path).rules
     entries = request.app.config.of(engine).allowed_tools if request.app.is_local(path) else ()
-    standing = f"\n\nFrom [{engine}] allowed_tools in config.toml: {', '.join(entries)}" if entries else ""
+    configured = f"\n\nFrom [{engine}] allowed_tools in config.toml: {', '.join(entries)}" if entries else ""
     if not rules:
-        return f"There are no Always rules in {path}.{standing}"
+        return f"There are no Always rules in {path}.{configured}"
     described = {key: f"{number}. {rule.describe()}" for number, (key, rule) in enumerate(rules.items(), 1)}
     buttons = [button(f"Revoke {headline(text, 40)}", f"/revoke {key} {path}") for key, text in described.items()]
     shown = "\n".join(headline(text, 300) for text in on_page(list(described.values()), page))
-    return paged(f"Always allowed in {path}:\n{shown}{standing}", buttons, page, f"/rules_page {path}")
+    return paged(f"Always allowed in {path}:\n{shown}{configured}", buttons, page, f"/rules_page {path}")

@@ -1,4 +1,7 @@
-"""Looking at the log from a chat. A reply names each session that it quotes, which is how `forget` finds it."""
+"""Commands that read the log: /recall, /usage, /audit, /verify and /share, with /lift and /unshare.
+
+A reply names each session that it quotes, which is how `tapeline forget` finds it.
+"""
 
 import asyncio
 import threading
@@ -85,14 +88,15 @@ def audit(request: Request) -> Message:
         verdict = "waits for an answer" if call.waiting else formatting.line(formatting.verdict(call.decided))
         failed = " · failed" if call.finished and call.finished.failed else ""
         blocks += [f"#{call.event.position} {call.action.label} · {verdict}{failed}"]
-        blocks += [code(visible(call.action.subject[:300] + "…" * (len(call.action.subject) > 300)) or "…")]
+        subject = call.action.subject
+        blocks += [code(visible(f"{subject[:300]}…" if len(subject) > 300 else subject) or "…")]
     return message(*blocks, "" if calls else "It ran no command and changed no file.")
 
 
 @command("verify", "Audit", "Check that the log is unaltered, and post its fingerprint")
 async def verify(request: Request) -> Message:
     if (count := request.app.journal.log.head().position) > VERIFIED_AT_ONCE:
-        request.take_time(f"Checking {count:,} events…")
+        request.run_in_background(f"Checking {count:,} events…")
     stopped = threading.Event()
 
     def check(position: int) -> None:
@@ -110,12 +114,12 @@ async def verify(request: Request) -> Message:
 
 
 def _exists(request: Request, delivery: str) -> bool:
-    """Without reading its file."""
+    """Whether the delivery was ever queued. This does not read its file."""
     return bool(request.app.journal.log.version(stream_of(Delivery, delivery)))
 
 
 def _shares(request: Request, session: str) -> list[str]:
-    """The deliveries of the session's page to this chat, and then the key of the next."""
+    """Returns the keys of the deliveries that sent the session's page to this chat, then the next unused key."""
     keys = [delivery_id("share", request.chat, session, "0")]
     while _exists(request, keys[-1]):
         keys.append(delivery_id("share", request.chat, session, str(len(keys))))
@@ -134,7 +138,7 @@ def _shares(request: Request, session: str) -> list[str]:
 async def share(request: Request) -> None:
     session, store = _session(request), request.app.journal.store
     if store.log.version(stream_of(Session, session.id)) > SHARED_AT_ONCE:
-        request.take_time("Making the page…")
+        request.run_in_background("Making the page…")
     page = (await asyncio.to_thread(request.app.render_page, await timeline.read_in_batches(store, session))).encode()
     if len(page) > UPLOAD_BYTES:
         raise Refused(f"The page is over Telegram's 50 MB. Use `tapeline export {session.id}`.")

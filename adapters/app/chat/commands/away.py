@@ -1,4 +1,4 @@
-"""Leaving the desk, and seeing what needs an answer."""
+"""/away_on and /away_off, and the lists of sessions that need an answer: /inbox, /waiting and /recent."""
 
 from adapters.app.chat.commands.sessions import label
 from adapters.app.chat.dispatch import Request, command
@@ -79,6 +79,7 @@ def recent(request: Request) -> Message | str:
 
 @command("last_words")
 def last_words(request: Request) -> None:
+    """Sends the tapped session's open cards, or else its latest answer."""
     change, session = request.change, request.change.load(Session, request.args)
     change.session = session.id
     for asked in session.approvals:

@@ -1,4 +1,4 @@
-"""Looking around the folder and running commands in it, with no model."""
+"""Commands that look at the folder or run a program in it, with no model: /ls, /read, /find, /shell and others."""
 
 import asyncio
 import os
@@ -23,6 +23,7 @@ TAGGED_AT_ONCE = 1_000  # files
 
 
 def _inside(request: Request, typed: str) -> Path:
+    """Resolves a typed path, and refuses it unless it is readable and inside the session's folder."""
     folder = request.local().folder
     try:
         path = Path(os.path.realpath(os.path.join(folder, os.path.expanduser(typed.strip("'\"`“”")))))
@@ -44,7 +45,7 @@ def ls(request: Request) -> Message:
         return output(f"{path.name}  {path.stat().st_size:,} bytes", "ls.txt")
     with os.scandir(path) as found:
         entries = sorted((not each.is_dir(follow_symlinks=False), each.name.casefold(), each.name) for each in found)
-    return output("\n".join(name + "/" * (not is_file) for is_file, _, name in entries) or "(empty)", "ls.txt")
+    return output("\n".join(name if is_file else f"{name}/" for is_file, _, name in entries) or "(empty)", "ls.txt")
 
 
 @command("read", "Folders", "Show a file", usage="PATH", example="/read src/app.py", asks="Which file?")
@@ -110,7 +111,7 @@ async def symbols(request: Request) -> Message | str:
         raise Refused("/symbols needs Universal Ctags on PATH. Install it, or use /search.")
     paths = [f"./{each}" for each in await to_thread(request.app.git().files, folder) if "\n" not in each]
     if len(paths) > TAGGED_AT_ONCE:
-        request.take_time(f"Looking through {len(paths):,} files…")
+        request.run_in_background(f"Looking through {len(paths):,} files…")
     words = ["ctags", "--options=NONE", "--links=no", "--sort=no", "-x", "--_xformat=%N\t%K\t%F:%n", "-L", "-"]
     try:
         async with asyncio.timeout(CTAGS_SECONDS):
@@ -146,5 +147,6 @@ def git(request: Request) -> None:
 
 @command("stop_chore")
 def stop_operation(request: Request) -> None:
+    """Stops a /shell command, a clone or another operation. Sent buttons hold this command's name."""
     if not request.change.do(operation.stop, Operation(request.args)):
         raise Refused("That is already over.")

@@ -1,11 +1,11 @@
-"""Named folders, topics and worktrees."""
+"""Commands for named folders, topics and worktrees: /add, /clone, /create, /project, /worktree and others."""
 
 import os
 import re
 from pathlib import Path
 
 from adapters.app.chat.dispatch import Request, command
-from adapters.app.chat.keyboards import paged
+from adapters.app.chat.keyboards import paged, ticked
 from adapters.app.queries import machines, session_settings
 from adapters.app.system.masking import MASK
 from adapters.app.usecases import operations as operation_usecases
@@ -34,9 +34,9 @@ def _words(request: Request, needed: int, most: int, usage: str) -> list[str]:
 
 
 def _path(request: Request, typed: str) -> str:
-    """On the machine that it names, or else on this one."""
+    """Resolves a typed path on the machine that it names, or else on this one."""
     root, path = machines.split(request.app, typed)
-    request.be_at(root)
+    request.run_at(root)
     return projects.resolve_path(request.app, path)
 
 
@@ -129,12 +129,13 @@ def list_(request: Request) -> Message | str:
 
 def _picker(request: Request, verb: str, page: int) -> Message | str:
     here, known = request.peek().place, _known(request).known.values()
-    buttons = [button("✓ " * (each.path == here) + each.name, f"/{verb} {each.name}") for each in known]
+    buttons = [button(ticked(each.name, each.path == here), f"/{verb} {each.name}") for each in known]
     return paged("Which folder?", buttons, page, f"/projects_page {verb}") if buttons else list_(request)
 
 
 @command("projects_page")
 def projects_page(request: Request) -> Message | str:
+    """Shows another page of the folders for /project or /remove."""
     verb, page = request.args.split()
     return _picker(request, verb, int(page))
 
@@ -197,7 +198,7 @@ def worktree(request: Request) -> None:
     if "remove" not in request.flags:
         operation_usecases.request(request.change, request.chat, session.place, AddWorktree(branch=request.args))
         return
-    link = Path(session.folder, ".git")  # in a worktree, a file that names its place in the repository
+    link = Path(session.folder, ".git")  # in a worktree, a file that names its entry in the repository
     repository, found, _ = (
         link.read_text().removeprefix("gitdir: ").partition("/.git/worktrees/") if link.is_file() else ("", "", "")
     )

@@ -1,4 +1,4 @@
-"""A conversation's past, and other ways to go on from it."""
+"""/history, /fork, /handoff, /summarize, /ralph and /system, and the engine's own commands."""
 
 from dataclasses import replace
 from uuid import uuid4
@@ -36,7 +36,8 @@ def history(request: Request) -> Message | str:
         for number, each in numbered
     ]
     buttons = [button(f"Fork at {number}", f"/fork_at {session.id} {each.turn}") for number, each in numbered]
-    inherited = ", ".join({each.session: "" for _, each in numbered if each.session and each.session != session.id})
+    parents = [each.session for _, each in numbered if each.session and each.session != session.id]
+    inherited = ", ".join(dict.fromkeys(parents))
     shown = message(inherited and f"Forked from {inherited}.", *lines, buttons=grid(buttons, 4))
     return shown if lines else "This session has no finished turn yet."
 
@@ -64,6 +65,7 @@ def fork(request: Request) -> str:
 
 @command("fork_at")
 def fork_at(request: Request) -> None:
+    """Forks at the turn whose button in /history was tapped."""
     session, turn = request.args.split()
     known = [each.turn for each in finished(request.app, session)]
     if turn not in known:
@@ -94,8 +96,9 @@ def _hand_off(request: Request, session: Session, engine: str) -> str:
 
 @command("handoff_turn")
 def handoff_turn(request: Request) -> None:
+    """Moves the session to another engine, and continues its failed turn there."""
     key, turn, engine = request.args.split()
-    request.be_at(request.change.load(Session, key).place)
+    request.run_at(request.change.load(Session, key).place)
     said = _hand_off(request, Session(key), engine)
     request.change.do(turns.resume, Session(key), turn, str(uuid4()), request.chat, None)
     request.change.say(request.chat, message(said))

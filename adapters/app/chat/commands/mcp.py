@@ -1,4 +1,4 @@
-"""/mcp. A line with more than a verb and a name never gets here as it was typed: see `mcp.adding`."""
+"""/mcp. A command that may hold credentials is saved and redacted before it gets here: see `mcp_setup`."""
 
 from adapters.app.chat.dispatch import Request, command
 from adapters.app.chat.keyboards import grid, one_of

@@ -1,9 +1,9 @@
-"""Choosing the engine, its model, effort and agent."""
+"""Commands that choose the engine and its model, effort and agent."""
 
 from collections import Counter
 
 from adapters.app.chat.dispatch import Request, command
-from adapters.app.chat.keyboards import choices, one_of, paged
+from adapters.app.chat.keyboards import choices, one_of, paged, ticked
 from adapters.app.config.schema import ENGINES
 from adapters.app.ports.engines import Catalog, Model
 from adapters.app.queries import session_settings
@@ -22,8 +22,11 @@ async def _catalog(request: Request) -> Catalog:
     return await request.app.warm_pool.catalog(session.engine, session.folder)
 
 
-def _tune(request: Request, **choice: str) -> str:
-    """For this session and, unless `--session` is given, for the chat's later ones on the same engine."""
+def _set_model_settings(request: Request, **choice: str) -> str:
+    """Changes the session's model settings, and returns a note on when that applies.
+
+    Without `--session`, the chat's later sessions on the same engine get them too.
+    """
     change, session = request.change, request.session()
     change.add(session, SessionConfigured(tuning=session.tuning.replace(**choice)))
     if "session" not in request.flags:
@@ -49,7 +52,7 @@ def _current(request: Request, catalog: Catalog) -> Model | None:
 )
 async def engine(request: Request) -> Message | str:
     app = request.app
-    request.be_at(request.settings.folder or app.place("/"))
+    request.run_at(request.settings.folder or app.place("/"))
     if not request.args:
         installed = app.engines.installed()
         absent = ", ".join(name for name in ENGINES if name not in installed)
@@ -75,10 +78,10 @@ def _picker(request: Request, catalog: Catalog, part: str, page: int) -> Message
     names = Counter(model.name for model in catalog.models)
     buttons = []
     for model in found:
-        badges = "🧠" * model.reasoning + "👁" * model.vision + "🆓" * model.free
-        label = (
-            f"{'✓' * (model is current)} {model.name if names[model.name] == 1 and model.name else model.id} {badges}"
-        )
+        abilities = {"🧠": model.reasoning, "👁": model.vision, "🆓": model.free}
+        badges = "".join(badge for badge, has_it in abilities.items() if has_it)
+        name = model.name if names[model.name] == 1 and model.name else model.id
+        label = ticked(f"{name} {badges}", model is current)
         buttons.append(button(label.strip(), " ".join(("/model", model.id, *(f"--{flag}" for flag in request.flags)))))
     return paged(
         f"Models of {request.peek().engine}. 🧠 reasoning, 👁 vision, 🆓 free", buttons, page, f"/models_page {part}"
@@ -99,6 +102,7 @@ async def models(request: Request) -> Message:
 
 @command("models_page")
 async def models_page(request: Request) -> Message:
+    """Shows another page of /models."""
     part, _, page = request.args.rpartition(" ")
     return _picker(request, await _catalog(request), part, int(page))
 
@@ -116,12 +120,12 @@ async def model(request: Request) -> Message | str:
     catalog, typed = await _catalog(request), request.args.lower()
     found = [each for each in catalog.models if each.id.lower() == typed]
     if not found and typed in RESET:
-        return "The model is the default again." + _tune(request, model="", effort="")
+        return "The model is the default again." + _set_model_settings(request, model="", effort="")
     found = found or _matching(catalog, typed)
     if len(found) != 1 or not typed:
         return _picker(request, catalog, request.args, 1)
     effort = request.peek().tuning.effort
-    note = _tune(request, model=found[0].id, effort=effort if effort in found[0].efforts else "")
+    note = _set_model_settings(request, model=found[0].id, effort=effort if effort in found[0].efforts else "")
     return f"The model is {found[0].name or found[0].id}.{note}"
 
 
@@ -136,7 +140,7 @@ async def model(request: Request) -> Message | str:
 )
 async def effort(request: Request) -> Message | str:
     if request.args.lower() in RESET:
-        return "The effort is the default again." + _tune(request, effort="")
+        return "The effort is the default again." + _set_model_settings(request, effort="")
     catalog = await _catalog(request)
     current = _current(request, catalog)
     levels = current.efforts if current else tuple(dict.fromkeys(e for each in catalog.models for e in each.efforts))
@@ -146,7 +150,7 @@ async def effort(request: Request) -> Message | str:
         chosen = request.peek().tuning.effort or "default"
         return message(f"The effort is {chosen}.", buttons=choices("effort", (*levels, "default"), chosen))
     level = one_of(request.args, levels, "effort")
-    return f"The effort is {level}." + _tune(request, effort=level)
+    return f"The effort is {level}." + _set_model_settings(request, effort=level)
 
 
 @command("agent", "Agent", "Set the engine's agent, such as plan", usage="[name|clear]", example="/agent plan")
@@ -169,7 +173,7 @@ async def agent(request: Request) -> Message | str:
 @command("providers", "Agent", "List the engine's providers")
 async def providers(request: Request) -> str:
     counts = Counter(each.provider for each in (await _catalog(request)).models)
-    lines = [f"{name}: {count} model{'s' * (count != 1)}" for name, count in counts.items()]
+    lines = [f"{name}: {count} {'model' if count == 1 else 'models'}" for name, count in counts.items()]
     return "\n".join(lines) or f"{request.peek().engine} has no provider set up. Log in to one in a terminal."
 
 

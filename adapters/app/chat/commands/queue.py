@@ -1,4 +1,4 @@
-"""Messages that wait, and turns that broke off."""
+"""/queue, and the commands behind the Steer, Drop and Continue buttons."""
 
 from uuid import uuid4
 
@@ -30,13 +30,14 @@ def queue(request: Request) -> Message | str:
 
 @command("steer")
 def steer(request: Request) -> None:
+    """Passes a queued message to the running turn."""
     session, turn = request.args.split()
     request.change.do(turns.steer, Session(session), turn)
 
 
 @command("tell")
 def tell(request: Request) -> Message:
-    """The reply to what an agent asked without waiting."""
+    """Passes on the reply to a question that the agent asked while it kept working."""
     key, version, number, words = request.words(4)
     asked = next(request.app.journal.log.stream(stream_of(Session, key), int(version) - 1))
     questions = asked.questions if isinstance(asked, TextWritten) else ()
@@ -50,24 +51,28 @@ def tell(request: Request) -> Message:
 
 @command("drop")
 def drop(request: Request) -> None:
+    """Takes a message out of the queue."""
     session, turn = request.args.split()
     request.change.do(turns.drop, Session(session), turn)
 
 
 @command("queue_steer")
 def steer_from_list(request: Request) -> Message | str:
+    """Steers with a message in /queue, and shows the queue again."""
     steer(request)
     return queue(request)
 
 
 @command("queue_drop")
 def drop_from_list(request: Request) -> Message | str:
+    """Drops a message in /queue, and shows the queue again."""
     drop(request)
     return queue(request)
 
 
 @command("continue")
 def resume(request: Request) -> None:
+    """Continues a turn that failed or was interrupted, now or when the usage limit resets."""
     session, turn, *resets = request.args.split()
     not_before = float(resets[0]) if resets else None
     request.change.do(turns.resume, Session(session), turn, str(uuid4()), request.chat, not_before)

@@ -1,4 +1,4 @@
-"""/cron, /watch and /timezone. A command that lacks a part asks for it, and that makes the step-by-step forms."""
+"""/cron, /watch and /timezone. A command that lacks a part asks for it, which gives the step-by-step forms."""
 
 import re
 from datetime import datetime
@@ -32,6 +32,7 @@ STEPS = {
 
 
 def _step(request: Request, so_far: str, question: str, options: tuple[str, ...] = ()) -> Message:
+    """Asks for the next part of a command. The answer is appended to `so_far`."""
     request.change.add(request.settings, ArgumentAwaited(command=so_far))
     buttons = [button(each, f"{so_far} {each}") for each in options]
     return message(question, buttons=grid(buttons))
@@ -154,6 +155,7 @@ def _list(request: Request, kind: Kind, page: int) -> Message:
 
 @command("routine_delete")
 def delete(request: Request) -> str:
+    """Deletes a job or a watch, once that is confirmed."""
     name, request.change.session = request.change.load(Routine, request.args).defined.name, None
     request.change.do(routine.delete, Routine(request.args))
     return f"Deleted “{name}”. Its runs stay in the log."

@@ -1,9 +1,9 @@
-"""Moving between sessions, and putting them away."""
+"""Commands that list, switch, rename, archive and delete sessions."""
 
 import re
 
 from adapters.app.chat.dispatch import Request, command
-from adapters.app.chat.keyboards import paged
+from adapters.app.chat.keyboards import paged, ticked
 from adapters.app.config.schema import ENGINES
 from adapters.app.queries import session_settings
 from adapters.app.usecases import sessions
@@ -19,7 +19,7 @@ from domain.values import Refused
 from projections import lineage
 from projections import sessions as listing
 
-_PATH = r"(?:'[^'\n]{0,999}'|\S)++\s+"  # Pi's line may name the folder of the record
+_PATH = r"(?:'[^'\n]{0,999}'|\S)++\s+"  # Pi's resume command may name the folder of the session file
 _DASH = r"(?:--?|[\u2013\u2014])"
 RESUME_LINE = re.compile(
     rf"[\s`$]{{0,8}}(?:PI_\w+={_PATH})?(?P<engine>{'|'.join(ENGINES)})\s+(?:{_DASH}session-dir\s+{_PATH})?"
@@ -37,7 +37,7 @@ PICKERS: dict[str, tuple[str, SessionStatus]] = {
 
 
 def named(request: Request) -> Session:
-    """By the start of its id, or else a part of its title. With neither, the current one."""
+    """Finds the session by the start of its id, or else by a part of its title. The default is the current one."""
     if not request.args:
         if not request.session_id:
             raise Refused("This chat has no session yet. Send a message, or see /sessions.")
@@ -56,20 +56,21 @@ def named(request: Request) -> Session:
     return request.change.load(Session, key)
 
 
-def _listed(request: Request, shelf: SessionStatus | None) -> list[listing.SessionRow]:
-    found = listing.with_status(request.app.views, shelf, request.scope, LISTED)
+def _listed(request: Request, status: SessionStatus | None) -> list[listing.SessionRow]:
+    found = listing.with_status(request.app.views, status, request.scope, LISTED)
     return [each for each in found if each.state != "forgotten"]
 
 
 def label(each: listing.SessionRow) -> str:
+    """Returns the text of the session's button in a list."""
     return f"{MARKS.get(each.state, '')}{headline(each.title or 'Untitled', 36)} · {each.engine} · {each.id[:4]}"
 
 
 def _picker(request: Request, verb: str, page: int) -> Message | str:
-    (title, shelf), current = PICKERS[verb], request.settings.session
-    found = _listed(request, shelf)
-    buttons = [button("✓ " * (each.id == current) + label(each), f"/{verb} {each.id}") for each in found]
-    return paged(title, buttons, page, f"/sessions_page {verb}") if found else f"There is no {shelf} session."
+    (title, status), current = PICKERS[verb], request.settings.session
+    found = _listed(request, status)
+    buttons = [button(ticked(label(each), each.id == current), f"/{verb} {each.id}") for each in found]
+    return paged(title, buttons, page, f"/sessions_page {verb}") if found else f"There is no {status} session."
 
 
 @command("sessions", "Sessions", "List and switch sessions", in_menu=True)
@@ -79,6 +80,7 @@ def sessions_(request: Request) -> Message | str:
 
 @command("sessions_page")
 def sessions_page(request: Request) -> Message | str:
+    """Shows another page of the sessions for /switch, /unarchive or /delete."""
     verb, page = request.args.split()
     return _picker(request, verb, int(page))
 
@@ -89,9 +91,9 @@ def current(request: Request) -> Message:
 
 
 def _described(request: Request, session: Session) -> Message:
-    line = session_settings.resume_line(request.app, session)
+    resume_command = session_settings.resume_line(request.app, session)
     about = f"“{session.title or 'Untitled'}” ({session.id})\n{session.engine} in {session.place}"
-    return message(about, code(line) if line else "")
+    return message(about, code(resume_command) if resume_command else "")
 
 
 @command(
@@ -112,7 +114,7 @@ def switch(request: Request) -> Message | str:
 
 @command("resume")
 def resume(request: Request) -> Message | None:
-    """The line that resumes a session in a terminal, sent to the chat, perhaps with a prompt after it."""
+    """Switches to the session of a resume command that was sent to the chat, and queues any prompt after it."""
     engine, native, *prompt = request.args.split(maxsplit=2)
     if request.scope is None:
         read_record(request.app, engine, native, request.peek().folder)
@@ -131,9 +133,9 @@ def resume(request: Request) -> Message | None:
 
 @command("continue_in_fork")
 def continue_in_fork(request: Request) -> None:
-    """For a turn that failed because a terminal holds its session."""
+    """Runs a turn again in a fork, after it failed because a terminal has its session open."""
     key, turn = request.args.split()
-    request.be_at(request.change.load(Session, key).place)
+    request.run_at(request.change.load(Session, key).place)
     events = request.app.journal.log.stream(stream_of(Session, key), kinds=(TurnQueued, TurnReworded))
     prompts = {each.turn: each.prompt for each in events if isinstance(each, TurnQueued | TurnReworded)}
     fork = again_in_fork(request.change, key, prompts[turn], request.chat)
@@ -195,10 +197,12 @@ def delete(request: Request) -> Message | str:
 
 @command("delete_confirmed")
 def delete_confirmed(request: Request) -> str:
+    """Deletes the session, once that is confirmed."""
     sessions.set_status(request.change, session := named(request), "deleted")
     return f"The session is hidden. Its text is still in the log: `tapeline forget {session.id} --yes` erases it."
 
 
 @command("dismiss")
 def dismiss(request: Request) -> str:
+    """Replaces a question and its buttons with the text that the tapped button holds."""
     return request.args

@@ -1,4 +1,4 @@
-"""/stop and /cancel. Only the current session is stopped unasked."""
+"""/stop and /cancel. They stop only the current session, and offer buttons for whatever else is running."""
 
 from adapters.app.chat.dispatch import Request, command
 from domain import operation
@@ -45,7 +45,7 @@ def stop(request: Request) -> Message | None:
 
 
 def _stop_session(request: Request, session: Session) -> str | None:
-    """What to say, which is empty if the turn's own end says it. None if there was nothing to stop."""
+    """Stops the session and returns the reply: empty if the turn's end will say it, or None if nothing ran."""
     if not session.running and session.queue:
         request.change.do(turns.drop, session, session.queue[0].id)
         wakeup = session.queue[0].prompt and session.queue[0].prompt.wakeup
@@ -61,7 +61,7 @@ def _stop_session(request: Request, session: Session) -> str | None:
 
 
 def _others(request: Request, current: Session, operations: list[Operation]) -> list[list[Button]]:
-    """A button for whatever else runs for this chat."""
+    """Makes a Stop button for everything else that runs for this chat."""
     running = (request.app.load(Session, key) for key in sessions.running(request.app.views) if key != current.id)
     offers = [
         (f"{headline(each.title or 'Untitled', 30)} · {_folder_name(each.place)}", f"/stop_turn {each.id} {turn.id}")
@@ -72,7 +72,7 @@ def _others(request: Request, current: Session, operations: list[Operation]) -> 
         if each.request and (task := each.request.task):
             what = headline(task.command, 30) if isinstance(task, RunCommand) else task.kind
             offers.append((f"{what} · {_folder_name(each.request.folder)}", f"/stop_chore {each.id}"))
-    return [[button(f"Stop {name}", line)] for name, line in offers]
+    return [[button(f"Stop {name}", stop_command)] for name, stop_command in offers]
 
 
 def _folder_name(place: str) -> str:
@@ -90,6 +90,7 @@ def cancel(request: Request) -> Message | str | None:
 
 @command("stop_turn")
 def stop_turn(request: Request) -> None:
+    """Stops the turn whose Stop button was tapped, and never a later one."""
     key, turn = request.args.split()
     session = request.change.load(Session, key)
     if not session.turn(turn):

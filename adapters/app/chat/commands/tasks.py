@@ -1,4 +1,4 @@
-"""Research and tasks, each in a session of its own."""
+"""/research, /task and /tasks. Each piece of work runs in a background session of its own."""
 
 import re
 from dataclasses import replace
@@ -132,12 +132,14 @@ def _list(request: Request, page: int) -> Message | str:
 
 @command("task_start")
 def start(request: Request) -> None:
+    """Starts the task whose button was tapped."""
     tasks.start(request.change, request.args, request.chat)
     request.change.say(request.chat, message("The task has begun, in a session of its own."))
 
 
 @command("task_close")
 def close(request: Request) -> None:
+    """Closes the task whose button was tapped, as finished or cancelled."""
     key, closing = request.args.split()
     tasks.close(request.change, key, cast(Closing, closing))
     request.change.say(request.chat, message(f"The task is {closing}."))

@@ -1,4 +1,4 @@
-"""What turns changed on the disk, and taking it back."""
+"""/diff, /undo and /redo: showing what turns changed on the disk, and taking it back."""
 
 import os
 from asyncio import to_thread
@@ -50,7 +50,7 @@ async def diff(request: Request) -> Message | str:
     copies = await to_thread(git.secret_copies, changing[0].folder, old, new, is_secret_here)
     hidden = [each for each in real if each in copies or is_secret_here(each)]
     between = changing[0].folder, old, new, sorted(set(real).difference(hidden))
-    title = f"{len(paths)} file{'s' * (len(paths) != 1)} changed"
+    title = f"{len(paths)} {'file' if len(paths) == 1 else 'files'} changed"
     title += f". Not shown, since they may hold secrets: {headline(', '.join(hidden), 300)}" if hidden else ""
     try:
         patch = await to_thread(git.patch, *between, "--binary" if request.args else "--patch")
@@ -88,8 +88,9 @@ async def redo(request: Request) -> Message:
 
 @command("rewind")
 async def rewind(request: Request) -> Message:
+    """Undoes or redoes the turn that a button names. With `sure`, the warnings were already shown."""
     session, direction, turn, certainty = request.args.split()
-    request.be_at(request.change.load(Session, session).place)
+    request.run_at(request.change.load(Session, session).place)
     return await _rewind(request, session, cast(Direction, direction), turn, sure=certainty == "sure")
 
 
@@ -102,20 +103,25 @@ async def _rewind(request: Request, key: str, direction: Direction, turn: str | 
     if turn not in (None, (exchange := candidates[0]).turn):
         raise Refused(f"The session has changed since then. Send /{direction} again.")
     files = code(some(exchange.changed)) if exchange.changed else "It changed no file."
-    listed = [f"{direction.title()}: “{headline(exchange.prompt.text)}”", files, *await _limits(request, exchange)]
-    doubts = [] if sure else await _doubts(request, exchange, direction)
+    listed = [
+        f"{direction.title()}: “{headline(exchange.prompt.text)}”",
+        files,
+        *await _left_out_note(request, exchange),
+    ]
+    warnings = [] if sure else await _warnings(request, exchange, direction)
     if not sure and direction == "redo" and past.exchanges and past.exchanges[-1].position > exchange.undone_position:
-        doubts.append("⚠️ The session has had other turns since. This one would come back after them.")
-    if doubts:
+        warnings.append("⚠️ The session has had other turns since. This one would come back after them.")
+    if warnings:
         other = "/redo" if direction == "undo" else "/undo"
         go_on = button(f"{direction.title()} anyway", f"/rewind {key} {direction} {exchange.turn} sure")
         keeps = f"Whatever is overwritten is kept, and {other} brings it back."
-        return message(*listed, *doubts, keeps, buttons=[[go_on, button("Cancel", "/dismiss Nothing was changed.")]])
+        return message(*listed, *warnings, keeps, buttons=[[go_on, button("Cancel", "/dismiss Nothing was changed.")]])
     request.change.do(lifecycle.rewind, session, exchange.turn, direction, request.chat)
     return message(*listed)
 
 
-async def _limits(request: Request, exchange: Exchange) -> list[str]:
+async def _left_out_note(request: Request, exchange: Exchange) -> list[str]:
+    """Returns a note on the files that checkpoints leave out, if there are any."""
     if not exchange.before or not exchange.after or not os.path.isdir(exchange.folder):
         return []
     left_out = request.app.git().left_out
@@ -126,7 +132,8 @@ async def _limits(request: Request, exchange: Exchange) -> list[str]:
     return ["\n".join(("Checkpoints leave out ignored files and files over 20 MB.", *said))] if said else []
 
 
-async def _doubts(request: Request, exchange: Exchange, direction: Direction) -> list[str]:
+async def _warnings(request: Request, exchange: Exchange, direction: Direction) -> list[str]:
+    """Returns the warnings that the person must confirm before the turn is undone or redone."""
     if exchange.problem:
         return [f"⚠️ Its files cannot be restored, only the conversation: {exchange.problem}"]
     expected, git = exchange.after if direction == "undo" else exchange.before, request.app.git()
@@ -138,12 +145,12 @@ async def _doubts(request: Request, exchange: Exchange, direction: Direction) ->
     await to_thread(git.check_held, exchange.folder, expected, paths)
     now = await to_thread(git.checkpoint, exchange.folder, exchange.session, paths)
     since = await to_thread(git.patch, exchange.folder, expected, now, paths, "--name-only")
-    doubts = [f"⚠️ Changed since:\n{some(since.decode(errors='replace').splitlines())}"] if since else []
+    warnings = [f"⚠️ Changed since:\n{some(since.decode(errors='replace').splitlines())}"] if since else []
     calls = "\n".join(named(request.app, exchange))
     if direction == "undo" and (unnamed := [each for each in exchange.changed if os.path.basename(each) not in calls]):
-        doubts.append(f"⚠️ No tool call of the turn mentions these files. The changes may be yours:\n{some(unnamed)}")
+        warnings.append(f"⚠️ No tool call of the turn mentions these files. The changes may be yours:\n{some(unnamed)}")
     if checkpoints.others_at_work(
         request.app.views, exchange.session, request.app.place(exchange.folder), exchange.position
     ):
-        doubts.append("⚠️ Another session has been at work in this folder, so some of these changes may be its own.")
-    return doubts
+        warnings.append("⚠️ Another session has been at work in this folder, so some of these changes may be its own.")
+    return warnings
