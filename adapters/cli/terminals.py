@@ -28,7 +28,7 @@ class Switch(StrEnum):
     status = "status"
 
 
-SwitchArgument = Annotated[Switch, typer.Argument(case_sensitive=False)]
+SwitchArgument = Annotated[Switch, typer.Argument(metavar="on|off|status", case_sensitive=False)]
 
 
 def _release_hooks() -> None:

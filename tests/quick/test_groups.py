@@ -10,6 +10,7 @@ from tests.rig import GROUP, STRANGER, Say
 async def test_an_upgrade_in_the_anonymous_admins_name_draws_no_warning_and_keeps_the_session(chat):
     chat.ask(Say("BEFORE"), chat=-55)
     await chat.answer("BEFORE")
+    await chat.settle()  # a group is known once the log has its first delivery
     assert not await chat.send(None, chat=GROUP, anonymous=True, migrate_from_chat_id=-55)
     assert not await chat.send(None, chat=GROUP, anonymous=True, forum_topic_created={"name": "Plans"})
     chat.ask(Say("AFTER"), chat=GROUP)
