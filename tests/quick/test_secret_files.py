@@ -86,3 +86,21 @@ def test_git_asks_before_it_prints_a_blob_by_its_id(tmp_path):
 
     assert not any(map(passes, (f"show {blob}", f"show --stat {blob}", "show tagged", f"diff {blob} HEAD:a.txt")))
     assert all(map(passes, ("log --raw -1", "show other:a.txt", "show --stat other", "diff other..HEAD -- a.txt")))
+
+
+async def test_a_session_goes_on_after_a_restore_without_its_secret_files(chat):
+    await chat.send(None, **chat.api.document(".env", b"A=marked"))
+    chat.ask(Write(".env", "A=marked"), Say("WRITTEN"))
+    await chat.answer("WRITTEN")
+    await chat.settle()
+    backed_up(chat)
+    await chat.stop()
+    chat.state.rename(chat.home / "old")
+    (chat.home / "restored").rename(chat.state)
+    (chat.home / "old/config.toml").rename(chat.state / "config.toml")
+    await chat.start()
+    chat.ask(Write("a.txt", "public"), Say("AGAIN"))
+    await chat.answer("AGAIN")
+    assert "+public" in await chat.send("/diff")
+    await chat.send("/share")
+    assert b"WRITTEN" in chat.api.shown[-1].uploads[0].data
