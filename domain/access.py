@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Self
 
+from domain.chat import root_chat
 from domain.event import Body, Event, State
 from domain.values import Refused
 
@@ -98,3 +99,18 @@ def identify(access: Access, username: str) -> Iterator[Event]:
 def move(access: Access, old: int, new: int) -> Iterator[Event]:
     if access.moved.get(old) != new:
         yield GroupMoved(old=old, new=new)
+
+
+def scope_of(chat: str | None, owner: str | None) -> str | None:
+    """The chat whose sessions and jobs this one may see. None, for all, in the owner's private chat and the CLI."""
+    return None if not chat or root_chat(chat) == owner else root_chat(chat)
+
+
+def may_see(scope: str | None, chat: str | None) -> bool:
+    """Whether someone with that scope may see what belongs to that chat."""
+    return scope in (None, root_chat(chat))
+
+
+def check_owner(user: int, owner: str | None, action: str) -> None:
+    if str(user) != owner:
+        raise Refused(f"Only the owner can {action}.")

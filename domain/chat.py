@@ -7,6 +7,7 @@ from typing import Literal, Self
 from domain.engine import ModelSettings
 from domain.event import Event, State
 
+ARGUMENT_SECONDS = 300  # for which a command waits for its argument
 Verbosity = Literal["quiet", "normal", "full"]
 
 
@@ -47,6 +48,7 @@ class Chat(State):
     verbosity: Verbosity = "normal"
     speech: str | None = None
     awaited: ArgumentAwaited | None = None
+    asked_at: float = 0  # when a command last asked for its argument
 
     def evolve(self, event: Event) -> Self:
         match event:
@@ -61,7 +63,7 @@ class Chat(State):
             case ChatTuned():
                 return replace(self, tunings={**self.tunings, event.engine: event.tuning})
             case ArgumentAwaited():
-                return replace(self, awaited=event if event.command else None)
+                return replace(self, awaited=event, asked_at=event.at) if event.command else replace(self, awaited=None)
         return self
 
 

@@ -1,5 +1,6 @@
 """A routine is a job or a watch. A job runs an agent when it is due, and a watch does so when its page has changed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -11,9 +12,11 @@ from domain.engine import ModelSettings
 from domain.event import Body, Event, State, StateMachine
 from domain.policy import Mode
 from domain.schedule import Schedule
+from domain.turn import TurnFinished
 from domain.values import Refused, Value
 
 Kind = Literal["job", "watch"]
+IRRELEVANT = "IRRELEVANT"  # what a watch's agent answers to a change that does not matter
 GRACE_SECONDS = 300
 REMEMBERED_RUNS = 100  # whose due times are not run again when the clock is set back
 SET_BACK_SECONDS = 5  # less may be the difference between two machines' clocks
@@ -210,6 +213,19 @@ def tick(job: Routine, now: float, zone: tzinfo) -> Iterator[Event]:
         yield job.scheduled(now, zone)
     if job.phase is Phase.RESTING and (recent or job.requested):
         yield RunStarted(due=recent[-1] if recent else None)
+
+
+def outcome_of(end: TurnFinished, deadline: float, now: float) -> RunFinished:
+    """How a run ended, given how its turn did. One that was stopped at its deadline has failed."""
+    if end.outcome == "completed":
+        return RunFinished(outcome="completed")
+    if end.outcome == "stopped" and not 0 < deadline <= now:
+        return RunFinished(outcome="stopped")
+    return RunFinished(outcome="failed", error=end.error or "It passed its deadline.")
+
+
+def is_irrelevant(answer: str) -> bool:
+    return bool(re.match(rf"\W*{IRRELEVANT}\b", answer))
 
 
 def check(

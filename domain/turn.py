@@ -1,5 +1,6 @@
 """A turn: one prompt, and the engine's work on it."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, Literal
@@ -10,6 +11,12 @@ from domain.message import File
 from domain.values import Value
 
 Outcome = Literal["completed", "failed", "stopped", "interrupted"]
+NO_SUMMARY = re.compile(  # nothing, a bare acknowledgement, or a short refusal or question
+    r"\W*((done|ok|okay|sure|understood|will do)\W*)?"
+    r"|(sorry|i.m (sorry|unable)|i (can.?t|cannot|won.t|will not)).{,300}"
+    r"|.{,300}\?",
+    re.IGNORECASE | re.DOTALL,
+)
 KEPT_NOTES = 12_000  # characters; the log has them all
 
 
@@ -38,8 +45,9 @@ class Prompt(Value):
     wakeup: str = ""  # the name of the agent's own wake-up that it stands for
     resumed: bool = False  # its text already says that it goes on with a turn that broke off
 
-    def is_summarized_by(self, answer: str) -> bool:
-        return self.summary and bool(answer.strip())
+    def is_summarized_by(self, answer: str, *, call_failed: bool) -> bool:
+        """After a tool was rejected or failed, the agent's last words are about that."""
+        return self.summary and not call_failed and not NO_SUMMARY.fullmatch(answer.strip())
 
 
 class TurnEvent(EngineEvent):
@@ -164,6 +172,7 @@ class Turn:
     said: str = ""  # the latest text, which is the answer unless more comes
     notes: str = ""  # the reasoning and the remarks before it
     asked: bool = False  # the agent has turned to the person without waiting, and has no reply yet
+    call_failed: bool = False
     troubles: tuple[EngineErrorKind, ...] = ()
     stalled_since: float | None = None  # the engine has only been retrying since then
 

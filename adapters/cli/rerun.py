@@ -45,8 +45,9 @@ async def rerun(app: App, prefix: str, engine: str | None, model: str | None) ->
     def open_copy(change: Change) -> Session:
         like = replace(original, engine=engine, folder=scratch, tuning=tuning)
         copy = sessions.open_session(change, like, title=f"Rerun of {original.id[:6]}")
-        change.session = copy.id
-        change.do(rules.grant, RuleSet(copy.place), tuple(change.load(RuleSet, original.place).rules.values()))
+        change.about(copy.id).do(
+            rules.grant, RuleSet(copy.place), tuple(change.load(RuleSet, original.place).rules.values())
+        )
         return copy
 
     copy, status = await app.commit(open_copy, actor="cli"), 0

@@ -25,8 +25,7 @@ def _change_session(context: typer.Context, prefix: str, work: Callable[["Change
     """Commits `work` on the session whose id starts with `prefix`, and prints what it returns."""
 
     def found(change: "Change") -> str:
-        change.session = listing.find(change.app.views, prefix).id
-        return work(change, change.load(Session, change.session))
+        return work(change, change.load(Session, listing.find(change.app.views, prefix).id))
 
     print(printable(commit(context, found)))
 
@@ -77,8 +76,7 @@ def switch(context: typer.Context, session: SessionId, chat: ChatId = None) -> N
     from adapters.app.usecases import sessions
 
     def work(change: "Change", chosen: Session) -> str:
-        sessions.select(change, _chat(change.app, chat), chosen.id)
-        return f"The chat's current session is now {change.session}."
+        return f"The chat's current session is now {sessions.select(change, _chat(change.app, chat), chosen.id).id}."
 
     _change_session(context, session, work)
 

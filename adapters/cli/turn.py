@@ -140,11 +140,7 @@ class Follower:
             await self._app.commit(work, actor="cli")
 
     def _stop(self, change: Change) -> None:
-        session = change.load(Session, self._key)
-        if any(each.id == self._turn for each in session.queue):
-            change.do(turns.drop, session, self._turn)
-        elif session.turn(self._turn):
-            change.do(turns.stop, session)
+        change.do(turns.stop_turn, Session(self._key), self._turn)
 
     def _report(self, session: Session, event: object) -> int | None:
         """Prints what the event means for the person, and returns the exit status if it ends the turn."""

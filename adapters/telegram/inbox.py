@@ -33,7 +33,7 @@ from projections import inbox
 
 TOAST = 200  # characters
 TYPING_SECONDS = 4.5
-Handler = Callable[[Request], Awaitable[str | None]]  # returns the turn that the update became
+Handler = Callable[[Request], Awaitable[routing.Handled]]
 
 
 class Pending(NamedTuple):
@@ -45,9 +45,10 @@ class Pending(NamedTuple):
 
 
 def _replying(text: str) -> Handler:
-    async def say(request: Request) -> None:
+    async def say(request: Request) -> routing.Handled:
         if text:
             request.change.say(request.chat, message(text))
+        return routing.Handled(request.change.session_id)
 
     return say
 
@@ -125,8 +126,9 @@ class Inbox:
             ):
                 keys = inbox.batch_around(self._app.views, chat, head.source["message_id"], earlier.turn)
                 messages = [head if key == earlier.update else self._pending(key).message for key in keys]
-        if head.empty or head.tap or batching.is_command(head):
-            whole = replace(head, text=batching.joined(messages))
+        whole = replace(head, text=batching.joined(messages))
+        with_files = routing.takes_files(head) and any(each and each.media for each in (*messages, head.replied))
+        if head.empty or head.tap or (batching.is_command(head) and not with_files):
             return lambda request: routing.control(request, whole)
         composer = Composer(self._app, self._client, chat)
 
@@ -138,6 +140,8 @@ class Inbox:
             await self._wait_handling_urgent(chat, batch, asyncio.create_task(compose()))
         else:
             await compose()
+        if with_files:
+            return lambda request: routing.control(request, whole, composer)
         return lambda request: routing.prompt(request, head, composer, earlier)
 
     async def _wait_handling_urgent(self, chat: str, batch: list[Pending], slow: asyncio.Task[None]) -> None:
@@ -167,12 +171,14 @@ class Inbox:
         async def work(change: Change) -> None:
             if change.load(Update, batch[0].key).handled:
                 return
-            change.session = change.load(Chat, chat).session
             forum = bool(head.source.get("chat", {}).get("is_forum"))
-            turn = await handler(Request(change, chat, head.user, forum=forum))
+            session_id, turn = await handler(
+                Request(change.about(change.load(Chat, chat).session), chat, head.user, forum=forum)
+            )
             for pending in batch:
                 said = None if head.tap else pending.message.source.get("message_id")
-                change.add(Update(pending.key), UpdateHandled(chat=chat, message_id=said, turn=turn, cause=pending.ref))
+                handled = UpdateHandled(chat=chat, message_id=said, turn=turn, session=session_id, cause=pending.ref)
+                change.add(Update(pending.key), handled)
 
         await self._app.commit(work, actor=f"telegram:{head.user}", cause=batch[0].ref)
 

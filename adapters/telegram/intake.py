@@ -107,7 +107,7 @@ class Intake:
         except MALFORMED:
             return False  # it is neither a message nor a tap, and must not hold up the others
         source, settings = incoming.source, self._client.settings
-        change.actor, group = f"telegram:{incoming.user}", source["chat"]["id"]
+        change, group = change.by(f"telegram:{incoming.user}"), source["chat"]["id"]
         if group == incoming.user and (code := PAIRING.fullmatch(incoming.text)):
             change.do(access.pair, Access(ACCESS), code[1], incoming.user, full_name(source["from"]), time.time())
         trusted = incoming.user == group and group in settings.anonymous_admin_groups

@@ -69,11 +69,9 @@ class Outbox:
         """Makes the next call, or logs that the last one is in doubt. Returns whether the chat has blocked the bot."""
 
         async def record(decide: Callable[[Delivery], Iterable[Event]]) -> list[Event]:
-            def work(change: Change) -> list[Event]:
-                change.session = queued.session
-                return change.do(decide, state)
-
-            return await self._app.commit(work, cause=queued.ref)
+            return await self._app.commit(
+                lambda change: change.about(queued.session).do(decide, state), cause=queued.ref
+            )
 
         if state.phase is Phase.SENDING:  # a claim with no outcome: the call timed out, or the service died
             await record(delivery.doubt)
@@ -138,8 +136,7 @@ class Outbox:
         """Skips a file that cannot be sent and tells the chat so. The rest of the message still goes out."""
 
         def tell(change: Change) -> None:
-            change.session = queued.session
-            change.say(queued.chat, message(f"⚠️ Telegram did not accept {file.name}: {error}"))
+            change.about(queued.session).say(queued.chat, message(f"⚠️ Telegram did not accept {file.name}: {error}"))
 
         await self._app.commit(tell, cause=queued.ref)
         return DeliveryCompleted() if last else PartDelivered()

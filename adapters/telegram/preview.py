@@ -129,9 +129,11 @@ class Previews:
         stored = message(frames.status("", 0), buttons=[[_stop(session, turn)]], silent=True)
 
         def post(change: Change) -> bool:
-            change.session = session.id
             if posted := bool(change.do(turns.preview, session, turn.id)):
-                change.add(Delivery(preview_key(turn.id)), DeliveryQueued(chat=chat, message=stored, preview=True))
+                change.add(
+                    Delivery(preview_key(turn.id)),
+                    DeliveryQueued(chat=chat, message=stored, preview=True, session=session.id),
+                )
             return posted
 
         changed = self._app.journal.changes_to(Session, session.id)

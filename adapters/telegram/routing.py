@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from adapters.app.chat.commands.sessions import RESUME_LINE
 from adapters.app.chat.dispatch import TABLE
@@ -11,15 +12,20 @@ from adapters.app.usecases import sessions
 from adapters.telegram.incoming import Incoming
 from adapters.telegram.prompts import Composer
 from domain.access import ACCESS, Access
-from domain.chat import ArgumentAwaited, root_chat
+from domain.chat import ARGUMENT_SECONDS, ArgumentAwaited, root_chat
 from domain.delivery import Delivery, DeliveryQueued
 from domain.message import Block, Message, message
 from domain.session import Session, turns
 from domain.typed import is_bare_yes
 from domain.values import Refused
-from projections import inbox, outbox
+from projections import desk, inbox, outbox
 
-ARGUMENT_SECONDS = 300
+
+class Handled(NamedTuple):
+    """What became of an update."""
+
+    session_id: str | None  # it is erased with this session
+    turn: str | None = None
 
 
 def is_stop(incoming: Incoming) -> bool:
@@ -43,18 +49,26 @@ def _awaited(request: Request) -> ArgumentAwaited | None:
     return awaited if awaited.at > request.change.now - ARGUMENT_SECONDS else None
 
 
-async def control(request: Request, incoming: Incoming) -> None:
-    """Runs the command that was typed, or the one behind the button that was tapped."""
+def takes_files(incoming: Incoming) -> bool:
+    """Whether it is a command that hands the agent the files that come with it."""
+    typed = None if incoming.origin else COMMAND.fullmatch(incoming.text)
+    return bool(typed and (entry := TABLE.get(typed["name"].lower())) and entry.takes_quote)
+
+
+async def control(request: Request, incoming: Incoming, composer: Composer | None = None) -> Handled:
+    """Runs a tapped button or a typed command. A `composer` has fetched the files and speech that come with it."""
     if incoming.tap:
-        await _tapped(request, incoming.tap.get("data", ""))
-    elif typed := COMMAND.fullmatch(incoming.text):
-        bot = request.change.load(Access, ACCESS).bot
-        if not typed["bot"] or typed["bot"].lower() == bot.lower():
-            if not is_stop(incoming):
-                _awaited(request)
-            quoted = incoming.replied.prose if incoming.replied else ""
-            request = _targeting(replace(request, quoted=quoted), _session_of_reply(request, incoming))
-            await run(request, incoming.text, typed=True)
+        return Handled(await _tapped(request, incoming.tap.get("data", "")))
+    typed = COMMAND.fullmatch(incoming.text)
+    if not typed or (typed["bot"] and typed["bot"].lower() != request.change.load(Access, ACCESS).bot.lower()):
+        return Handled(request.change.session_id)
+    if not is_stop(incoming):
+        _awaited(request)
+    if composer:
+        request = replace(request, quoted=composer.quoted, files=tuple(composer.files))
+    elif incoming.replied:
+        request = replace(request, quoted=incoming.replied.prose)
+    return Handled(await run(request.aimed_at(_session_of_reply(request, incoming)), incoming.text, typed=True))
 
 
 def _session_of_reply(request: Request, incoming: Incoming) -> str | None:
@@ -65,17 +79,7 @@ def _session_of_reply(request: Request, incoming: Incoming) -> str | None:
     return found.session if found else None
 
 
-def _targeting(request: Request, session: str | None) -> Request:
-    """Makes the command concern that session, without making it the chat's current one."""
-    if not session or session == request.settings.session:
-        return request
-    if (state := request.change.load(Session, session)).forgotten or state.shelf == "deleted":
-        raise Refused("That message's session was deleted. Send the command on its own for the current one.")
-    request.change.session = session
-    return replace(request, target=session)
-
-
-async def _tapped(request: Request, data: str) -> None:
+async def _tapped(request: Request, data: str) -> str | None:
     key, *position = data.split(".")
     queued = request.change.load(Delivery, key).queued
     rows = queued.message.buttons if queued and root_chat(queued.chat) == root_chat(request.chat) else ()
@@ -83,9 +87,10 @@ async def _tapped(request: Request, data: str) -> None:
     if not queued or not (button := buttons.get(tuple(position))):  # type: ignore[arg-type]
         raise Refused("That button no longer works.")
     _awaited(request)
-    request.change.session = queued.session
     # The reply replaces the message that had the button, unless that is an agent's answer.
-    await run(replace(request, picker=None if _is_answer(queued) else key), button.command)
+    return await run(
+        replace(request.aimed_at(queued.session), picker=None if _is_answer(queued) else key), button.command
+    )
 
 
 def _is_answer(queued: DeliveryQueued) -> bool:
@@ -120,52 +125,64 @@ def _command_awaiting_reply(
     return None
 
 
-async def prompt(request: Request, incoming: Incoming, composer: Composer, earlier: inbox.Earlier | None) -> str | None:
-    """Handles a message that is not a command, and returns the id of the turn that it became, if any."""
-    change, chat, replied = request.change, request.chat, _replied_to(request, incoming)
-    awaited, plain = _awaited(request), not (incoming.edited or incoming.origin or composer.files)
+async def prompt(request: Request, incoming: Incoming, composer: Composer, earlier: inbox.Earlier | None) -> Handled:
+    """Takes a message as the argument that a command or a card waits for, or else as a prompt."""
+    replied, awaited = _replied_to(request, incoming), _awaited(request)
+    plain = not (incoming.edited or incoming.origin or composer.files)
     command = _command_awaiting_reply(request, replied, awaited) if plain else None
     if command and not composer.transcripts and composer.words == incoming.prose:
         composer.words = incoming.text  # backticks would mean something else to a shell
     if not command and not incoming.origin and (resumed := RESUME_LINE.fullmatch(composer.words)):
         command, composer.words = f"/resume {resumed['engine'].lower()} {resumed['native']}", resumed["prompt"] or ""
-    if not command and plain and not replied and is_bare_yes(composer.words) and request.peek().approvals:
-        raise Refused(cards.tap_to_allow(request.peek().approvals[0]))
-    if not command:
-        if earlier and earlier.turn:
-            change.session = earlier.session
-        elif replied and replied.session and _invites_reply(request, replied):
-            _return_to(request, replied.session, away=replied.away)
-        else:
-            request.session()
-    for text in composer.transcripts:
-        change.say(chat, Message(blocks=(Block(text=f"🎤 {text}", style="italic"),), silent=True))
-    if composer.left_out:
-        change.say(chat, message(*composer.left_out))
     if command:
-        about = awaited.session if awaited and command == awaited.command else None
-        await run(_targeting(request, about), f"{command} {composer.words}")
-        return None
-    assert change.session
-    session = change.load(Session, change.session)
+        asker = awaited if awaited and command == awaited.command else replied
+        request = request.aimed_at(asker.session if asker else None)
+        _show_transcripts(request, composer)
+        return Handled(await run(request, f"{command} {composer.words}"))
+    if plain and not replied and is_bare_yes(composer.words):
+        _point_to_card(request)
+    session = _session_for(request, replied, earlier)
+    _show_transcripts(request.aimed_at(session.id), composer)
     if earlier and earlier.turn and any(each.id == earlier.turn for each in session.queue):
-        change.do(turns.reword, session, earlier.turn, sessions.prompt_of(request.app, composer.prompt()))
-        return earlier.turn
+        request.change.do(turns.reword, session, earlier.turn, sessions.prompt_of(request.app, composer.prompt()))
+        return Handled(session.id, earlier.turn)
     asked = sessions.prompt_of(request.app, composer.prompt(correction=incoming.edited))
-    turn = sessions.ask(change, session, asked, chat)
-    if session.running and session.running.asked:  # it is taken for the reply
-        with suppress(Refused):  # then it waits in the queue
-            change.do(turns.steer, session, turn)
-    return turn
+    turn = sessions.ask(request.change, session, asked, request.chat)
+    if session.running and session.running.asked:  # the agent waits for no reply, but this is taken for it
+        with suppress(Refused):  # then it stays in the queue
+            request.change.do(turns.steer, session, turn)
+    return Handled(session.id, turn)
 
 
-def _return_to(request: Request, session: str, *, away: bool) -> None:
-    state = request.change.load(Session, session)
-    if state.shelf == "apart" or (away and state.chat not in (None, request.chat)):  # only this message goes there
-        request.change.session = session
-        return
-    moved = request.settings.session != session
-    sessions.select(request.change, request.chat, session)
+def _show_transcripts(request: Request, composer: Composer) -> None:
+    for text in composer.transcripts:
+        request.change.say(request.chat, Message(blocks=(Block(text=f"🎤 {text}", style="italic"),), silent=True))
+    if composer.left_out:
+        request.change.say(request.chat, message(*composer.left_out))
+
+
+def _point_to_card(request: Request) -> None:
+    """Refuses a bare yes while the current session's card waits. Another session's card only earns a hint."""
+    if approvals := request.peek().approvals:
+        raise Refused(cards.tap_to_allow(approvals[0]))
+    for row in desk.waiting(request.app.views, request.scope, 1):
+        for asked in request.app.load(Session, row.id).approvals[:1] if row.chat == request.chat else ():
+            hint = f"That went to the current session. {cards.tap_to_allow(asked)}"
+            request.change.about(row.id).say(request.chat, message(hint))
+
+
+def _session_for(request: Request, replied: DeliveryQueued | None, earlier: inbox.Earlier | None) -> Session:
+    """The session of the prompt that a message corrects, or of the answer that it replies to, or else the chat's."""
+    if earlier and earlier.turn and earlier.session:
+        return request.change.load(Session, earlier.session)
+    if not (replied and replied.session and _invites_reply(request, replied)):
+        return request.session()
+    session = request.change.load(Session, replied.session)
+    if session.shelf == "apart" or (replied.away and session.chat not in (None, request.chat)):
+        return session  # only this message goes there
+    moved = request.settings.session != session.id
+    chosen = sessions.select(request.change, request.chat, session.id)
     if moved:
-        notice = message(f"Back in the session “{request.change.load(Session, session).title}”.", silent=True)
-        request.change.say(request.chat, notice)
+        notice = message(f"Back in the session “{session.title}”.", silent=True)
+        request.change.about(chosen.id).say(request.chat, notice)
+    return chosen

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from domain import policy
 from domain.approval import Answers, Approval, ApprovalDecided, ApprovalProgressed, ApprovalShown, Decision, Phase
 from domain.event import Event
+from domain.policy import purposes
 from domain.session.state import Session
 from domain.values import Refused
 
@@ -30,6 +32,29 @@ def decide(
         cause=asked.ref,
         actor={"rule": "policy", "barred": "policy", "expired": "clock"}.get(decision, ""),
     )
+
+
+def decide_by_policy(session: Session, context: policy.PolicyContext | None) -> Iterator[Event]:
+    """Settles each open request that needs no person. There is no `context` away from the folder's own machine."""
+    for asked in (each for each in session.approvals if not each.terminal):
+        if barred := purposes.bars(session.purpose, asked.action):
+            yield from decide(session, asked.id, "barred", barred)
+        elif reason := _why_it_passes(session, asked, context):
+            yield from decide(session, asked.id, "rule", reason)
+
+
+def _why_it_passes(session: Session, asked: Approval, context: policy.PolicyContext | None) -> str | None:
+    if session.purpose == "research":
+        return "research"
+    if context and (reason := policy.judge(asked.action, context)):
+        return reason
+    turn = session.turn(asked.turn)
+    return "allowed for this turn" if turn and turn.trusted and may_trust_turn(session, asked) else None
+
+
+def may_trust_turn(session: Session, asked: Approval) -> bool:
+    """Whether "This turn" applies to a request. While the agent plans, each change asks by itself."""
+    return bool(asked.turn) and not (asked.terminal or session.planning or asked.action.kind in ("question", "plan"))
 
 
 def mark_shown(session: Session, approval: str) -> Iterator[Event]:

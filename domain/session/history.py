@@ -38,6 +38,7 @@ class Exchange:
     after: str | None = None  # and redo
     changed: tuple[str, ...] = ()
     problem: str = ""
+    call_failed: bool = False  # known only where its steps are read
     joined: bool = False  # another prompt was steered into it
     version: int = 0  # of its session's stream when it began
     position: int = 0  # in the log, when it began
@@ -46,7 +47,8 @@ class Exchange:
     @property
     def is_summary(self) -> bool:
         """Whether its answer stands for the conversation before it."""
-        return self.outcome == "completed" and not self.joined and self.prompt.is_summarized_by(self.answer)
+        summarized = self.prompt.is_summarized_by(self.answer, call_failed=self.call_failed)
+        return summarized and self.outcome == "completed" and not self.joined
 
 
 @dataclass
@@ -91,6 +93,7 @@ def _add(exchange: Exchange, event: Event) -> None:
         case ToolCalled(parent=None):
             exchange.steps.append(f"You called {event.action.tool}: {clipped(event.input, STEP)}")
         case ToolFinished():
+            exchange.call_failed |= event.failed
             exchange.steps.append(f"{'It failed' if event.failed else 'Result'}: {clipped(event.output, STEP)}")
         case TurnFinished():
             exchange.answer, exchange.outcome, exchange.ended = event.answer, event.outcome, event.at

@@ -24,6 +24,11 @@ def check_idle(session: Session) -> None:
         raise Refused("That session is at work. Wait for it, or /stop it first.")
 
 
+def check_not_deleted(session: Session) -> None:
+    if session.shelf == "deleted" or session.forgotten:
+        raise Refused("That session was deleted. /sessions lists the others.")
+
+
 def check_trusted(session: Session) -> None:
     if session.distrusted:
         raise Refused("That session has read web pages, so for safety it cannot be given more tools. Start a new one.")

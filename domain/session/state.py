@@ -153,6 +153,15 @@ class Session(State):
         return self.purpose in ("watch", "research")
 
     @property
+    def planning(self) -> bool:
+        return self.tuning.agent == "plan"
+
+    @property
+    def in_terminal(self) -> bool:
+        """Whether a terminal runs its turn, or waits for the answer to a request."""
+        return any(each.terminal for each in self.approvals) or bool(self.running and self.running.terminal)
+
+    @property
     def running(self) -> Turn | None:
         return next((each for each in reversed(self.turns) if each.active), None)
 
@@ -237,7 +246,10 @@ class Session(State):
             case ToolCalled():
                 return self._call_at(event.call, event.ref)._worked(event)
             case ToolFinished():
-                return self._call_at(event.call, None)
+                failed_in = self.turn(event.turn) if event.failed else None
+                return (self._with(replace(failed_in, call_failed=True)) if failed_in else self)._call_at(
+                    event.call, None
+                )
             case TextWritten() | ReasoningWritten() | EngineErrorReported():
                 return self._worked(event)
         return self

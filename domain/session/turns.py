@@ -139,6 +139,21 @@ def stop(session: Session) -> Iterator[Event]:
     )
 
 
+def stop_turn(session: Session, turn: str) -> Iterator[Event]:
+    """Drops the turn if it still waits, and stops it if it runs."""
+    if found := session.turn(turn):
+        yield from drop(session, turn) if found.phase is Phase.QUEUED else stop(session)
+
+
+def drop_queue(session: Session) -> Iterator[Event]:
+    yield from (TurnDropped(turn=each.id) for each in session.queue)
+
+
+def stop_all(session: Session) -> Iterator[Event]:
+    yield from drop_queue(session)
+    yield from stop(session)
+
+
 def end_engine(session: Session, launch: str | None, reason: str, *, keep_wakeups: bool = True) -> Iterator[Event]:
     """Whatever the launch was doing ends with it. Queued turns stay, and its wake-ups join them."""
     if not launch or session.launch != launch:

@@ -63,10 +63,10 @@ async def test_on_a_full_disk_nothing_is_confirmed_unstored_and_nothing_is_lost(
 AS_ON_MACOS = """
 import array, fcntl, termios, types
 from adapters import wiring
-from adapters.app import driver
+from domain.session import next_step
 from adapters.engines import launch
 
-driver.LONGEST_WAIT = 3600  # so that nothing else wakes it
+next_step.LONGEST_WAIT = 3600  # so that nothing else wakes it
 launch.sys = types.SimpleNamespace(platform="darwin", executable=launch.sys.executable)
 real = launch.DetachedLaunch._rung
 

@@ -90,10 +90,9 @@ async def test_a_loop_whose_task_is_near_the_limit_has_all_its_rounds(chat):
 
 async def test_a_reaction_that_refuses_is_reported_and_the_fact_stands(chat):
     def refusing(change: Change, event, before):
-        if isinstance(event, TurnFinished):
-            raise Refused("That cannot follow.")
+        raise Refused("That cannot follow.")
 
-    chat.app._reactions = (refusing, *chat.app._reactions)
+    chat.app.reactions[TurnFinished].insert(0, refusing)
     chat.ask(hold := Hold("ANSWERED"))
     hold.release()
     await chat.answer("ANSWERED")

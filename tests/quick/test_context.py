@@ -1,8 +1,10 @@
 """Only a real summary replaces the context, and a context that overflows has a way out."""
 
+import pytest
+
 from adapters.engines.translation import trouble_in
 from domain.turn import TurnFinished
-from tests.rig import Hold, Say
+from tests.rig import Hold, Say, Shell
 from tests.rig.engine import Report
 
 SUMMARIZE = "Summarize our conversation"
@@ -20,10 +22,14 @@ async def test_a_message_cannot_be_steered_into_a_summary(chat):
     assert "up to here: THE SUMMARY, with the okapi" in script.prompt
 
 
-async def test_an_empty_summary_replaces_nothing(chat):
+@pytest.mark.parametrize(
+    "steps",
+    [[Say(" ")], [Say("Done.")], [Say("I can’t summarize that.")], [Shell("false"), Say("That failed, so I gave up.")]],
+)
+async def test_what_is_no_summary_replaces_nothing(chat, steps):
     chat.ask(Say("NOTED"), text="Remember the okapi")
     await chat.answer("NOTED")
-    chat.model.script(Say(" "), cue=SUMMARIZE)
+    chat.model.script(*steps, cue=SUMMARIZE)
     assert "wrote no summary" in await chat.send("/summarize")
     assert not await chat.events("session.context_dropped")
     await chat.send("/fork")

@@ -44,6 +44,11 @@ async def test_cancel_closes_a_question_first_and_the_turn_only_after_that(chat)
     assert "or /cancel" in await chat.send("/timezone")
     assert "Cancelled /timezone. The turn is still running" in await chat.send("/cancel")
     assert await outcomes(chat) == []
+    await chat.send("/timezone")
+    await chat.send("/status")
+    assert "No command is waiting for input. The turn goes on" in await chat.send("/cancel")
+    await chat.clock.advance(301)
+    assert await outcomes(chat) == []
     await chat.send("/cancel")
     assert await outcomes(chat) == ["stopped"]
 
@@ -208,3 +213,43 @@ async def test_several_tasks_are_closed_at_once_or_none(chat, numbers, left):
         await chat.send(f"/task {title}")
     await chat.send(f"/task finish {numbers}")
     assert [line.split()[1] for line in (await chat.send("/tasks")).splitlines()] == list(left)
+
+
+async def test_a_pickers_button_changes_the_session_that_it_showed(stage):
+    stage.config["approvals"] = "ask"
+    await stage.start()
+    stage.ask(Say("OLDER"))
+    older = await stage.answer("OLDER")
+    await stage.send("/new")
+    await stage.send("/mode", reply_to=older)
+    await stage.tap(stage.api.shown[-1], "auto")
+    assert "mode is ask" in await stage.send("/mode")
+    assert "mode is auto" in await stage.send("/mode", reply_to=older)
+    assert "Delete “Please do" in await stage.send("/delete", reply_to=older)
+
+
+async def test_a_yes_beside_a_tasks_card_gets_a_hint(stage):
+    stage.config["approvals"] = "ask"
+    await stage.start()
+    await stage.send(f"/task add {stage.model.script(Shell('touch a')).cue}")
+    await stage.send("/task start 1")
+    assert "(touch a) still waits" in await stage.send("yes")
+
+
+async def test_research_gets_the_file_that_it_captions_or_replies_to(chat):
+    file = chat.api.document("notes.txt", b"about the okapi", "text/plain")
+    await chat.send("/research this", **file)
+    sent = chat.api.say(**file)
+    await chat.settle()
+    await chat.send("/research this", reply_to=sent)
+    researched = [ask.text for ask in chat.model.asks if ask.text.startswith("Research this topic")]
+    assert ["about the okapi" in text for text in researched] == [True, True]
+
+
+async def test_while_planning_no_answer_covers_the_turn_and_a_handoff_says_that_it_ends(chat):
+    await chat.send("/agent plan")
+    chat.ask(Shell("touch a"))
+    card = await chat.card()
+    assert card.labels == ["Once", "Reject"]
+    await chat.tap(card, "Reject")
+    assert "Planning has ended" in await chat.send("/handoff codex")

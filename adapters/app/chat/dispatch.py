@@ -6,23 +6,33 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from inspect import isawaitable
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.queries import machines, session_settings
 from adapters.app.system.logs import logger
-from adapters.app.usecases import operations as operation_usecases
 from adapters.app.usecases import sessions
-from domain.chat import ArgumentAwaited, Chat, root_chat
-from domain.message import Message, message
-from domain.operation import DeferredCommand
-from domain.session import Session
+from adapters.app.usecases.operations import request_operation
+from domain import access
+from domain.chat import ArgumentAwaited, Chat
+from domain.message import File, Message, message
+from domain.operation import DeferredCommand, Work
+from domain.session import Session, lifecycle
 from domain.text import quotation
 from domain.values import Refused
 
 Group = Literal["Chat", "Agent", "Approvals", "Sessions", "Folders", "Audit", "Automation", "Service"]
-Reply = Message | str | None
+
+
+class About(NamedTuple):
+    """A reply that belongs to another session than the command's own, and is erased with that one."""
+
+    session_id: str | None
+    reply: Message | str
+
+
+Reply = Message | str | About | None
 Handler = Callable[["Request"], Reply | Awaitable[Reply]]
 H = TypeVar("H", bound=Handler)
 
@@ -52,6 +62,7 @@ class Request:
     picker: str | None = None  # the delivery whose button was tapped, if the reply is to take its place
     target: str | None = None  # the session that the command concerns, if that may not be the chat's current one
     quoted: str = ""  # the text of the message that the command replies to
+    files: tuple[File, ...] = ()  # of that message or its own, for a command that `takes_quote`
 
     @property
     def app(self) -> App:
@@ -69,7 +80,7 @@ class Request:
 
     def sees(self, chat: str | None) -> bool:
         """Whether this chat may see what belongs to that one."""
-        return self.scope in (None, root_chat(chat))
+        return access.may_see(self.scope, chat)
 
     def words(self, count: int) -> list[str]:
         """Splits the arguments into `count` parts: single words, then the rest as typed. Missing ones are empty."""
@@ -78,8 +89,7 @@ class Request:
 
     def owner_only(self, verb: str = "do that") -> None:
         """Refuses the command unless the bot's owner sent it."""
-        if str(self.user) != self.app.owner:
-            raise Refused(f"Only the owner can {verb}.")
+        access.check_owner(self.user, self.app.owner, verb)
 
     def option(self, name: str) -> tuple[str, str | None]:
         """Returns the arguments without `--name VALUE`, and the value. Other options are left in the arguments."""
@@ -98,15 +108,25 @@ class Request:
 
     def peek(self) -> Session:
         """Returns the session that the command concerns. If there is none yet, it is what a new one would be like."""
-        key = self.session_id
-        return self.change.load(Session, key) if key else session_settings.upcoming(self.app, self.settings)
+        if not self.session_id:
+            return session_settings.upcoming(self.app, self.settings)
+        session = self.change.load(Session, self.session_id)
+        if self.session_id != self.settings.session:
+            lifecycle.check_not_deleted(session)
+        return session
 
     def session(self) -> Session:
         """Returns the session that the command concerns, and opens one if there is none yet."""
-        if not self.target:
-            return sessions.current(self.change, self.chat)
-        self.change.session = self.target
-        return self.peek()
+        return self.peek() if self.target else sessions.current(self.change, self.chat)
+
+    def aimed_at(self, session_id: str | None) -> "Request":
+        """Makes the command concern that session, without making it the chat's current one."""
+        return replace(self, target=session_id, change=self.change.about(session_id)) if session_id else self
+
+    def start_operation(self, work: Work) -> None:
+        """Has a worker do something in the session's folder."""
+        session = self.session()
+        request_operation(self.change.about(session.id), self.chat, session.place, work)
 
     def run_at(self, place: str, *, needed: bool = True) -> None:
         """Moves the command to the machine that has `place`, by raising `DeferCommand` if that is another one.
@@ -212,20 +232,30 @@ def error_message(error: Exception) -> str:
     return f"⚠️ Tapeline failed on that ({type(error).__name__}). The service log has the details."
 
 
-async def run(request: Request, line: str, *, typed: bool = False) -> None:
-    """Runs the command in `line` and queues its reply. A `typed` command may not be one that only buttons run."""
+async def run(request: Request, line: str, *, typed: bool = False) -> str | None:
+    """Runs the command in `line`, queues its reply, and returns the session that both belong to.
+
+    A `typed` command may not be one that only buttons run.
+    """
+    before = request.settings.session
     try:
         reply = await _dispatch(request, line, typed=typed)
     except DeferCommand as deferral:
         deferred = DeferredCommand(
             line=line, user=request.user, forum=request.forum, picker=request.picker, target=request.session_id
         )
-        operation_usecases.request(request.change, request.chat, deferral.args[0], deferred)
-    else:
-        if reply and request.picker and not reply.files:
-            request.change.revise(request.picker, reply, unseen=True)
-        elif reply:
-            request.change.say(request.chat, reply)
+        request_operation(request.change, request.chat, deferral.args[0], deferred)
+        return request.change.session_id
+    after = request.settings.session
+    session_id = after if after and after != before else request.change.session_id
+    if isinstance(reply, About):
+        session_id, reply = reply
+    if said := message(reply) if isinstance(reply, str) else reply:
+        if request.picker and not said.files:
+            request.change.about(session_id).revise(request.picker, said, unseen=True)
+        else:
+            request.change.about(session_id).say(request.chat, said)
+    return session_id
 
 
 async def _engine_command(request: Request, name: str) -> str | None:
@@ -242,7 +272,7 @@ def _suggestion(name: str) -> str:
     return f"Did you mean /{close[0]}?" if close and not TABLE[close[0]].risky else "/help lists them all."
 
 
-async def _dispatch(request: Request, line: str, *, typed: bool) -> Message | None:
+async def _dispatch(request: Request, line: str, *, typed: bool) -> Reply:
     parsed = COMMAND.fullmatch(line)
     name, args = (parsed["name"].lower(), (parsed["args"] or "").strip()) if parsed else ("", "")
     if "\0" in args:
@@ -262,10 +292,8 @@ async def _dispatch(request: Request, line: str, *, typed: bool) -> Message | No
         raise Refused(f"/{entry.name} has no option --{min(unknown)}. Use: /{entry.name} {entry.usage}")
     if flags:
         args = FLAG.sub("", args).strip()
-    if entry.asks and not (args or flags or (entry.takes_quote and request.quoted)):
+    if entry.asks and not (args or flags or (entry.takes_quote and (request.quoted or request.files))):
         request.change.add(request.settings, ArgumentAwaited(command=f"/{entry.name}"))
         return message(entry.asks)
     reply = entry.handler(replace(request, args=args, flags=flags))
-    if isawaitable(reply):
-        reply = await reply
-    return message(reply) if isinstance(reply, str) else reply
+    return await reply if isawaitable(reply) else reply

@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from typing import Any, Concatenate, TypeVar, overload
 
 from adapters.app.config.schema import Config
-from adapters.app.core.change import Change, P, Reaction
+from adapters.app.core.change import Change, P, React, Reaction
 from adapters.app.core.journal import Journal, S
 from adapters.app.core.live_turns import LiveTurns
 from adapters.app.core.terminal_connections import TerminalConnections
@@ -22,8 +22,8 @@ from adapters.app.ports.pages import Pages
 from adapters.app.ports.speech import Speech
 from adapters.app.ports.store import Conflict, Unconfirmed, Unwritable
 from adapters.app.system.logs import debug, logger
+from domain import access
 from domain.access import ACCESS, Access
-from domain.chat import root_chat
 from domain.event import Event
 from domain.machine import LEAD, Lead, SharedSettings
 from domain.place import parts
@@ -58,7 +58,10 @@ class App:
         self.problems: dict[str, str] = {}  # what is wrong at present, by part
         self.leading_since = 0 if cluster else self.started  # 0 while it does not hold Telegram and the schedule
         self.is_service = False  # a service waits for room on the disk; a command says that there is none
-        self._reactions = reactions
+        self.reactions: dict[type[Event], list[React]] = {}
+        for reaction in reactions:
+            for kind in reaction.events:
+                self.reactions.setdefault(kind, []).append(reaction.react)
 
     @property
     def views(self) -> Connection:
@@ -84,7 +87,7 @@ class App:
 
     def scope(self, chat: str | None) -> str | None:
         """The chat whose sessions this one may see. The owner's private chat and the command line see all."""
-        return None if not chat or root_chat(chat) == self.owner else root_chat(chat)
+        return access.scope_of(chat, self.owner)
 
     def is_local(self, place: str) -> bool:
         """Whether that folder is on this machine."""
@@ -102,7 +105,7 @@ class App:
     ) -> object:
         """Runs `work` again if someone else wrote first, so it must have no effect but its events."""
         while True:
-            change = Change(self, self._reactions, actor, cause)
+            change = Change(self, actor, cause)
             try:
                 result = work(change)
                 if isawaitable(result):

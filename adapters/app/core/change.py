@@ -1,11 +1,12 @@
 """A change: the events of one or more commands, stored together or not at all."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from secrets import token_hex
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, cast
+from typing import TYPE_CHECKING, Concatenate, NamedTuple, ParamSpec, Self, cast
 
 from adapters.app.core.journal import Folded, S
 from adapters.app.ports.store import Conflict
@@ -22,28 +23,50 @@ if TYPE_CHECKING:
     from adapters.app.core.app import App
 
 P = ParamSpec("P")
-EPOCH: ContextVar[int | None] = ContextVar("epoch", default=None)  # set for all the work of a machine's lead
-Reaction = Callable[["Change", Event, State], None]
-"""What follows from an event in the same transaction. It gets the state before the event, and cannot refuse it."""
+EPOCH: ContextVar[int | None] = ContextVar("epoch", default=None)  # the leader's fencing token, in all of its work
+React = Callable[["Change", Event, State], None]
+
+
+class Reaction(NamedTuple):
+    """Adds to a change what follows from its events. It gets the state before the event, and cannot refuse it."""
+
+    events: tuple[type[Event], ...]
+    react: React
+
+
+def reacts_to(*events: type[Event]) -> Callable[[React], Reaction]:
+    return lambda react: Reaction(events, react)
 
 
 def delivery_id(*name: str) -> str:
-    """For a message that must be found again, such as a request's card. Short enough for a button."""
+    """Makes the id of a message that must be found again, such as a card. It is short enough for a button."""
     return sha256("\0".join(name).encode()).hexdigest()[:20]
 
 
+@dataclass(frozen=True)
 class Change:
-    def __init__(self, app: "App", reactions: Sequence[Reaction], actor: str, cause: str | None = None) -> None:
-        self.app, self.actor, self.cause = app, actor, cause
-        self.session: str | None = None  # the session that events of other streams belong to
-        self.now = time.time()
-        self.events: list[Event] = []
-        self._reactions = reactions
-        self._read: dict[str, Folded[State]] = {}  # each stream as this change first saw it
-        self._written: dict[str, Folded[State]] = {}
+    """Collects events. `about`, `caused_by` and `by` give the same change with another stamp for what is added."""
+
+    app: "App"
+    actor: str
+    cause: str | None = None
+    session_id: str | None = None  # the session that events of other streams belong to, and are erased with
+    now: float = field(default_factory=lambda: time.time())
+    events: list[Event] = field(default_factory=list)
+    _read: dict[str, Folded[State]] = field(default_factory=dict)  # each stream as this change first saw it
+    _written: dict[str, Folded[State]] = field(default_factory=dict)
+
+    def about(self, session_id: str | None) -> Self:
+        return replace(self, session_id=session_id)
+
+    def caused_by(self, ref: str) -> Self:
+        return replace(self, cause=ref)
+
+    def by(self, actor: str) -> Self:
+        return replace(self, actor=actor)
 
     def load(self, kind: type[S], key: str) -> S:
-        """The state as this change first read it, with its own events. It writes to that version or not at all."""
+        """Gives the state as first read, plus this change's own events. It writes to that version or not at all."""
         return self._fold(kind, key).state
 
     def do(
@@ -54,33 +77,26 @@ class Change:
         read = None if stream in self._written else self._read.get(stream)
         if read and read.version != self.app.journal.log.version(stream):
             raise Conflict
-        state, version = self._fold(type(on), on.id)
-        steps = []
-        for decided in list(command(state, *args, **kwargs)):
-            version += 1
-            event = decided.replace(
-                at=decided.at if decided.actor == IMPORTER else self.now,
-                actor=decided.actor or self.actor,
-                cause=decided.cause or self.cause,
-                session=on.id if isinstance(on, Session) else decided.session or self.session,
-                epoch=EPOCH.get(),
-                stream=stream,
-                version=version,
+        folded, steps = self._fold(type(on), on.id), []
+        for decided in list(command(folded.state, *args, **kwargs)):
+            at, before = decided.at if decided.actor == IMPORTER else self.now, folded.state
+            event, folded = folded.extended(
+                decided, self.actor, self.session_id, at=at, cause=decided.cause or self.cause, epoch=EPOCH.get()
             )
-            steps.append((event, state))
-            state = state.evolve(event)
-            self._written[stream] = Folded(state, version)
+            steps.append((event, before))
+            self._written[stream] = cast(Folded[State], folded)
             self.events.append(event)
         for event, before in steps:
             self._react(event, before)
         return [event for event, _ in steps]
 
     def add(self, on: S, *events: Event) -> S:
-        """For facts that need no decision. Gives the new state."""
+        """Adds facts that need no decision, and gives the new state."""
         self.do(lambda _: events, on)
         return self.load(type(on), on.id)
 
     def say(self, chat: str, message: Message, *, key: str | None = None, approval: str | None = None) -> None:
+        """Puts a message in the outbox."""
         self.add(Delivery(key or token_hex(10)), DeliveryQueued(chat=chat, message=message, approval=approval))
 
     def revise(self, key: str, message: Message, *, unseen: bool = False, name: str | None = None) -> None:
@@ -104,18 +120,11 @@ class Change:
         return cast(Folded[S], self._written.get(stream) or self._read[stream])
 
     def _react(self, event: Event, before: State) -> None:
-        outer = self.actor, self.cause, self.session
-        self.actor, self.cause, self.session = "tapeline", event.ref, event.session
-        try:
-            for reaction in self._reactions:
-                try:
-                    reaction(self, event, before)
-                except Refused as refusal:  # the event is a fact, and stands whatever cannot follow from it
-                    self._report(refusal, event, before)
-        finally:
-            self.actor, self.cause, self.session = outer
-
-    def _report(self, refusal: Refused, event: Event, before: State) -> None:
-        logger().warning(f"A reaction to {event.TYPE} was skipped: {refusal}")
-        if isinstance(before, Session) and before.chat:
-            self.say(before.chat, message(f"⚠️ {refusal}"))
+        for react in self.app.reactions.get(type(event), ()):
+            following = replace(self, actor="tapeline", cause=event.ref, session_id=event.session)
+            try:
+                react(following, event, before)
+            except Refused as refusal:  # the event is a fact, and stands whatever cannot follow from it
+                logger().warning(f"A reaction to {event.TYPE} was skipped: {refusal}")
+                if isinstance(before, Session) and before.chat:
+                    following.say(before.chat, message(f"⚠️ {refusal}"))

@@ -17,6 +17,7 @@ from adapters.app.ports.store import ChangeNotifier, Store, Unconfirmed
 from adapters.app.system.masking import Secrets
 from adapters.app.system.waiting import Signal
 from domain.event import Event, State, stream_of
+from domain.session import Session
 
 S = TypeVar("S", bound=State)
 Kinds = tuple[type[Event], ...]
@@ -27,6 +28,18 @@ SNAPSHOT_EVERY = 500
 class Folded(NamedTuple, Generic[S]):
     state: S
     version: int
+
+    def extended(self, event: Event, actor: str, session_id: str | None, **stamp: object) -> tuple[Event, "Folded[S]"]:
+        """Stamps the event as the stream's next, and folds it. Its own actor and session go before those given."""
+        state, version = self.state, self.version + 1
+        stamped = event.replace(
+            actor=event.actor or actor,
+            session=state.id if isinstance(state, Session) else event.session or session_id,
+            stream=stream_of(type(state), state.id),
+            version=version,
+            **stamp,
+        )
+        return stamped, Folded(state.evolve(stamped), version)
 
 
 _adapter = cast(Callable[[type[Any]], TypeAdapter[Any]], cache(TypeAdapter))

@@ -7,27 +7,22 @@ from typing import Generic
 from adapters.app.core.journal import Folded, S
 from adapters.app.ports.store import Log
 from domain.event import Event, stream_of
-from domain.session import Session
 
 
 class RawEventWriter(Generic[S]):
     def __init__(self, log: Log, kind: type[S], key: str, actor: str, known: Folded[S] | None = None) -> None:
-        self.state, self._version = known or Folded(kind(key), 0)
-        self._stream, self._actor, self.events = stream_of(kind, key), actor, list[Event]()
+        self._folded, self._actor, self.events = known or Folded(kind(key), 0), actor, list[Event]()
+        self._stream = stream_of(kind, key)
         for event in () if known else log.stream(self._stream):
-            self.state, self._version = self.state.evolve(event), event.version
+            self._folded = Folded(self.state.evolve(event), event.version)
+
+    @property
+    def state(self) -> S:
+        return self._folded.state
 
     def add(self, events: Iterable[Event]) -> str:
-        """Gives the `ref` of the last."""
+        """Collects the events, and gives the `ref` of the last."""
         for event in list(events):
-            self._version += 1
-            stamped = event.replace(
-                at=event.at or time.time(),
-                actor=event.actor or self._actor,
-                session=self.state.id if isinstance(self.state, Session) else event.session,
-                stream=self._stream,
-                version=self._version,
-            )
-            self.state = self.state.evolve(stamped)
+            stamped, self._folded = self._folded.extended(event, self._actor, None, at=event.at or time.time())
             self.events.append(stamped)
-        return f"{self._stream}@{self._version}"
+        return f"{self._stream}@{self._folded.version}"

@@ -1,7 +1,7 @@
 """How a turn's end reaches the chat."""
 
 from adapters.app.core import zone
-from adapters.app.core.change import Change, delivery_id
+from adapters.app.core.change import Change, delivery_id, reacts_to
 from adapters.app.queries import session_settings
 from adapters.app.reactions.engine_errors import explained
 from adapters.app.usecases import attachments, gate
@@ -24,6 +24,7 @@ def preview_key(turn: str) -> str:
     return delivery_id("preview", turn)
 
 
+@reacts_to(TurnFinished, ToolFinished)
 def react(change: Change, event: Event, before: State) -> None:
     if not isinstance(event, TurnFinished | ToolFinished) or not isinstance(before, Session):
         return
@@ -90,7 +91,7 @@ def _ending(change: Change, session: Session, turn: Turn, event: TurnFinished) -
     match event.outcome:
         case "completed" if turn.prompt and turn.prompt.loop:
             return loop.progress_line(turn.prompt.loop, event.answer), []
-        case "completed" if turn.prompt and turn.prompt.is_summarized_by(event.answer):
+        case "completed" if turn.prompt and turn.prompt.is_summarized_by(event.answer, call_failed=turn.call_failed):
             return "From here on, this summary replaces the conversation before it.", []
         case "completed" if turn.prompt and turn.prompt.summary:
             return "The agent wrote no summary, so the conversation stays as it is.", []

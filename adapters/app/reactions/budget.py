@@ -1,7 +1,7 @@
 """Warns when the daily budget is nearly used, and says when it holds a turn back."""
 
 from adapters.app.core import zone
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from adapters.app.queries.budget import HELD, holds, share
 from domain import budget
 from domain.budget import Budget, BudgetReached
@@ -17,6 +17,7 @@ def _held() -> Message:
     return message(f"⏸ {HELD}.", buttons=[[button("Lift for today", "/lift")]])
 
 
+@reacts_to(TurnQueued, UsageReported)
 def react(change: Change, event: Event, before: State) -> None:
     app = change.app
     if isinstance(event, TurnQueued) and event.chat and holds(app):

@@ -2,7 +2,7 @@
 
 import os
 
-from adapters.app.core.change import Change, delivery_id
+from adapters.app.core.change import Change, delivery_id, reacts_to
 from adapters.app.queries.formatting import request_text
 from adapters.app.usecases import gate
 from domain.action import Action
@@ -27,6 +27,7 @@ OUTCOMES = {
 }
 
 
+@reacts_to(ApprovalRequested, ApprovalProgressed, ApprovalDecided, ApprovalWithdrawn, DeliveryCompleted)
 def react(change: Change, event: Event, before: State) -> None:
     match event, before:
         case ApprovalRequested(terminal=False), Session():
@@ -100,7 +101,7 @@ def _card(change: Change, session: Session, asked: Approval) -> Message:
             rows[1].insert(0, button("Always", f"{decide} always"))
             reach = "in this folder" if gate.rule_set_of(session).id == session.place else "for this job"
             notes.insert(0, f"Always, {reach}: {headline(visible(covers), 400)}")
-        if asked.turn and not asked.terminal:
+        if approvals.may_trust_turn(session, asked):
             rows[0].append(button("This turn", f"{decide} turn"))
             notes.insert(0, "This turn: allows every tool until the agent answers.")
         blocks.append(Block(text="\n".join(notes), style="italic"))

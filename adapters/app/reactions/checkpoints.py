@@ -1,13 +1,14 @@
 """Asks for a checkpoint before a turn's first change is allowed."""
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from adapters.app.usecases import gate
 from domain.approval import ApprovalDecided
 from domain.event import Event, State
 from domain.session import Session, lifecycle
 
 
-def guard_first_change(change: Change, event: Event, before: State) -> None:
+@reacts_to(ApprovalDecided)
+def react(change: Change, event: Event, before: State) -> None:
     if isinstance(event, ApprovalDecided) and isinstance(before, Session) and event.allowed:
         asked = before.approval(event.approval)
         unguarded = event.turn not in before.checkpoints.guarded

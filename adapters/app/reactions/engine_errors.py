@@ -1,7 +1,7 @@
 """An engine's troubles, in plain words and with what to do."""
 
 from adapters.app.core.app import App
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from domain.delivery import Delivery, DeliveryFailed
 from domain.engine import ContextLost, EngineErrorKind, EngineErrorReported
 from domain.event import Event, State
@@ -27,6 +27,7 @@ def explained(app: App, engine: str, trouble: EngineErrorKind | None, detail: st
     return "⚠️ " + ("\n".join(filter(None, (advice, said))) or f"{engine} failed without saying why.")
 
 
+@reacts_to(DeliveryFailed, EngineErrorReported, ContextLost)
 def react(change: Change, event: Event, before: State) -> None:
     if isinstance(event, DeliveryFailed) and isinstance(before, Delivery) and (lost := before.queued):
         if lost.session and any(block.style == "markdown" for block in lost.message.blocks):

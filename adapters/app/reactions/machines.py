@@ -1,7 +1,7 @@
 """Tells the chat when work waits for a machine that is offline."""
 
 from adapters.app.core.app import App
-from adapters.app.core.change import Change, delivery_id
+from adapters.app.core.change import Change, delivery_id, reacts_to
 from adapters.app.queries.machines import asleep, of
 from domain.delivery import Delivery
 from domain.event import Event, State
@@ -20,6 +20,16 @@ from domain.turn import Turn, TurnDropped, TurnFinished, TurnQueued, TurnStarted
 from projections import operations, sessions
 
 
+@reacts_to(
+    TurnQueued,
+    TurnStarted,
+    TurnDropped,
+    TurnFinished,
+    OperationRequested,
+    OperationStarted,
+    OperationStopRequested,
+    MachineLeft,
+)
 def react(change: Change, event: Event, before: State) -> None:
     app = change.app
     match event, before:
@@ -51,7 +61,7 @@ def _waits(app: App, place: str, what: str) -> str:
 def _tell_of_operation(change: Change, operation: str) -> None:
     state, key = change.load(Operation, operation), delivery_id("asleep", operation)
     if state.phase is Phase.WAITING and (asked := state.request) and not isinstance(asked.task, DeferredCommand):
-        change.session, drop = asked.session, button("Drop", f"/stop_chore {operation}")
+        change, drop = change.about(asked.session), button("Drop", f"/stop_chore {operation}")
         if not change.load(Delivery, key).queued:
             change.say(asked.chat, message(_waits(change.app, asked.folder, "That runs"), buttons=[[drop]]), key=key)
 
@@ -59,7 +69,6 @@ def _tell_of_operation(change: Change, operation: str) -> None:
 def _tell(change: Change, session: Session, turn: Turn | None) -> None:
     if not turn or not turn.chat or change.load(Delivery, key := delivery_id("asleep", turn.id)).queued:
         return
-    change.session = session.id
     drop = [] if turn.active else [button("Drop", f"/drop {session.id} {turn.id}")]
     what = "The turn goes on" if turn.active else f"{turn.run.heading} runs" if turn.run else "Your message runs"
-    change.say(turn.chat, message(_waits(change.app, session.place, what), buttons=[drop]), key=key)
+    change.about(session.id).say(turn.chat, message(_waits(change.app, session.place, what), buttons=[drop]), key=key)

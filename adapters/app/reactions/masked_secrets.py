@@ -1,6 +1,6 @@
 """Tells the person when a secret was masked in their message, since the agent then does not get it."""
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from adapters.app.system.masking import MASK
 from domain.event import Event, State
 from domain.message import message
@@ -12,6 +12,7 @@ NOTICE = (
 )
 
 
+@reacts_to(UpdateReceived)
 def react(change: Change, event: Event, before: State) -> None:
     if isinstance(event, UpdateReceived) and change.app.secrets.mask(event.raw).count(MASK) > event.raw.count(MASK):
         change.say(event.chat, message(NOTICE, silent=True))

@@ -2,13 +2,14 @@
 
 from uuid import uuid4
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from domain import loop
 from domain.event import Event, State
 from domain.session import Session, lifecycle, turns
 from domain.turn import Phase, TurnFinished
 
 
+@reacts_to(TurnFinished)
 def react(change: Change, event: Event, before: State) -> None:
     if not isinstance(event, TurnFinished) or not isinstance(before, Session):
         return
@@ -19,5 +20,5 @@ def react(change: Change, event: Event, before: State) -> None:
         return
     if turn.prompt.loop and (prompt := loop.next_round(turn.prompt.loop, event.answer)):
         change.do(turns.next_round, session, str(uuid4()), prompt, turn.chat)
-    elif turn.prompt.is_summarized_by(event.answer) and not session.running:
+    elif turn.prompt.is_summarized_by(event.answer, call_failed=turn.call_failed) and not session.running:
         change.do(lifecycle.drop_context, session, "It was summarized.")

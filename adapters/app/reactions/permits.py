@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from adapters.app.queries import session_settings
 from domain import permit
 from domain.approval import ApprovalDecided
@@ -13,6 +13,7 @@ from domain.policy.purposes import OWN
 from domain.session import Session
 
 
+@reacts_to(ApprovalDecided)
 def react(change: Change, event: Event, before: State) -> None:
     if not (isinstance(event, ApprovalDecided) and event.allowed and isinstance(before, Session)):
         return

@@ -1,6 +1,6 @@
 """The note on a message that has to wait, for as long as it waits."""
 
-from adapters.app.core.change import Change, delivery_id
+from adapters.app.core.change import Change, delivery_id, reacts_to
 from domain.event import Event, State
 from domain.message import Message, button, message
 from domain.session import Session
@@ -14,6 +14,7 @@ def note(session: Session, turn: str, text: str) -> Message:
     return message(f"Queued: {headline(text)}", hint, buttons=[buttons], silent=True)
 
 
+@reacts_to(TurnQueued, TurnReworded, TurnSteered, TurnDropped, TurnStarted, TurnFinished)
 def react(change: Change, event: Event, before: State) -> None:
     if not isinstance(before, Session):
         return

@@ -1,12 +1,15 @@
-"""What follows from an event within its own transaction, in this order."""
+"""Every reaction, in the order in which they run for an event."""
 
-from adapters.app.core.change import Reaction
 from adapters.app.reactions import (
     answers,
+    budget,
     cards,
+    checkpoints,
     engine_errors,
+    machines,
     masked_secrets,
     next_turn,
+    permits,
     policy,
     queue,
     runs,
@@ -15,24 +18,20 @@ from adapters.app.reactions import (
     undo,
     urgent_messages,
 )
-from adapters.app.reactions import budget as budget_reactions
-from adapters.app.reactions import checkpoints as checkpoint_reactions
-from adapters.app.reactions import machines as machine_reactions
-from adapters.app.reactions import permits as permit_reactions
 
-REACTIONS: tuple[Reaction, ...] = (
-    policy.judge_request,
-    permit_reactions.react,
-    checkpoint_reactions.guard_first_change,
+REACTIONS = (
+    policy.react,
+    permits.react,
+    checkpoints.react,
     cards.react,
     terminals.react,
     queue.react,
     masked_secrets.react,
-    machine_reactions.react,
+    machines.react,
     engine_errors.react,
     urgent_messages.react,
     answers.react,
-    budget_reactions.react,
+    budget.react,
     undo.react,
     next_turn.react,
     topics.react,

@@ -1,10 +1,9 @@
 """What follows from runs and checks: their ends, and what the person hears of them."""
 
-import re
-
 from adapters.app.core import zone
-from adapters.app.core.change import Change, delivery_id
+from adapters.app.core.change import Change, delivery_id, reacts_to
 from adapters.app.queries.routine_history import changes_of
+from domain import routine
 from domain.event import Event, State
 from domain.message import Message, bold, button, markdown, message, output
 from domain.routine import MOST_COUNTED, Phase, Routine, RunFinished, RunMissed, WatchChecked
@@ -12,9 +11,8 @@ from domain.session import Session, turns
 from domain.text import clipped, headline
 from domain.turn import Run, TurnDropped, TurnFinished, TurnStarted
 
-IRRELEVANT = "IRRELEVANT"
 
-
+@reacts_to(RunMissed, RunFinished, WatchChecked, TurnStarted, TurnFinished, TurnDropped)
 def react(change: Change, event: Event, before: State) -> None:
     if isinstance(before, Routine) and before.definition and before.definition.chat:
         if text := _notice(event, before):
@@ -61,11 +59,7 @@ def _finish(change: Change, session: Session, run: Run, deadline: float, end: Tu
     state = change.load(Routine, session.routine or "")
     if state.phase is not Phase.RUNNING:
         return
-    finished = RunFinished(outcome="completed")
-    if end.outcome == "stopped" and not 0 < deadline <= change.now:
-        finished = RunFinished(outcome="stopped")
-    elif end.outcome != "completed":
-        finished = RunFinished(outcome="failed", error=end.error or "It passed its deadline.")
+    finished = routine.outcome_of(end, deadline, change.now)
     if session.purpose == "watch":
         finished = _judged(change, state, run, end.answer, finished)
     change.add(state, finished)
@@ -75,7 +69,7 @@ def _finish(change: Change, session: Session, run: Run, deadline: float, end: Tu
 
 def _judged(change: Change, watch: Routine, run: Run, answer: str, finished: RunFinished) -> RunFinished:
     judged = finished.outcome == "completed" and answer.strip()
-    if judged and re.match(rf"\W*{IRRELEVANT}\b", answer) and not run.partial:
+    if judged and routine.is_irrelevant(answer) and not run.partial:
         return RunFinished(outcome="irrelevant")
     if watch.definition and (chat := watch.definition.chat):
         if judged and not run.partial:

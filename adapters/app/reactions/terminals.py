@@ -2,7 +2,7 @@
 
 from secrets import token_hex
 
-from adapters.app.core.change import Change, delivery_id
+from adapters.app.core.change import Change, delivery_id, reacts_to
 from adapters.app.reactions import cards
 from adapters.app.reactions.answers import fitted
 from domain import delivery
@@ -18,6 +18,7 @@ from domain.turn import TurnFinished
 from projections import outbox
 
 
+@reacts_to(TurnFinished, ApprovalRequested, DeskReturned, DeliveryDeferred, DeliveryDoubted)
 def react(change: Change, event: Event, before: State) -> None:
     match event, before:
         case TurnFinished(outcome="completed" | "failed"), Session() if event.actor == IMPORTER:

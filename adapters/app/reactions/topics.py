@@ -1,6 +1,6 @@
 """Starts the session of a forum topic once Telegram has opened it."""
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from adapters.app.usecases.projects import start_session_in
 from domain.chat import root_chat
 from domain.delivery import Delivery, DeliveryCompleted, DeliveryFailed
@@ -10,6 +10,7 @@ from domain.project import PROJECTS, ProjectHoused, Projects
 from domain.values import Refused
 
 
+@reacts_to(DeliveryCompleted, DeliveryFailed)
 def react(change: Change, event: Event, before: State) -> None:
     """A topic is opened through the outbox, and Telegram's id for it comes back as the message's."""
     if not isinstance(before, Delivery) or not before.queued or not (topic := before.queued.message.topic):

@@ -1,6 +1,6 @@
 """The outcome of an undo or a redo."""
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from domain.checkpoint import RewindFailed, Rewound
 from domain.event import Event, State
 from domain.message import button, message
@@ -13,6 +13,7 @@ def some(paths: tuple[str, ...] | list[str]) -> str:
     return "\n".join(paths[:LISTED]) + (f"\n…and {len(paths) - LISTED} more" if len(paths) > LISTED else "")
 
 
+@reacts_to(Rewound, RewindFailed)
 def react(change: Change, event: Event, before: State) -> None:
     if not isinstance(event, Rewound | RewindFailed) or not isinstance(before, Session):
         return

@@ -1,6 +1,6 @@
 """What an agent asks or tells the person while it goes on working."""
 
-from adapters.app.core.change import Change
+from adapters.app.core.change import Change, reacts_to
 from adapters.app.reactions.answers import fitted
 from domain.engine import TextWritten
 from domain.event import Event, State
@@ -12,6 +12,7 @@ GOES_ON = Block(
 )
 
 
+@reacts_to(TextWritten)
 def react(change: Change, event: Event, before: State) -> None:
     if not (isinstance(event, TextWritten) and event.urgent and isinstance(before, Session)):
         return

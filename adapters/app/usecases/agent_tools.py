@@ -51,7 +51,6 @@ class Caller:
         found = self.change.load(Routine, routines.find(self.change.app.views, None, typed, self.scope).id)
         if found.defined.folder != self.session.place:
             raise Refused(f"That belongs to the folder {found.defined.folder}. Ask the person to change it.")
-        self.change.session = None  # it outlasts the session
         return found
 
     def no_looser(self, mode: Mode) -> Mode:
@@ -85,7 +84,7 @@ async def call(app: App, line: bytes) -> str:
     key = permit.digest(asked["folder"], name, arguments)
 
     async def work(change: Change) -> str:
-        session, granted = permits.redeem(change, key, asked.get("launch", ""))
+        change, session, granted = permits.redeem(change, key, asked.get("launch", ""))
         if name not in TOOLS:
             raise Refused(f"Tapeline has no tool {name[:60]!r}.")
         checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(TOOLS[name])
@@ -123,7 +122,7 @@ async def create_watch(caller: Caller, url: str, minutes: float, name: str, look
 
 @tool
 def change_routine(caller: Caller, id: str, name: str = "", schedule: str = "", prompt: str = "") -> str:
-    change, found = caller.change, caller.routine(id)
+    change, found = caller.change.about(None), caller.routine(id)  # it outlasts the session
     it, when = found.defined, found.defined.schedule
     if schedule and it.kind == "job":
         when = caller.schedule(schedule)
@@ -151,7 +150,7 @@ def toggle_routine(caller: Caller, id: str, enabled: bool) -> str:
 @tool
 def run_routine(caller: Caller, id: str) -> str:
     caller.may_start(found := caller.routine(id))
-    caller.change.do(routine.request, found)
+    caller.change.about(None).do(routine.request, found)
     return f"“{found.defined.name}” is due now. Its result goes to the person."
 
 

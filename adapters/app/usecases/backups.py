@@ -111,8 +111,7 @@ def _written_off(store: Store, head: Head) -> Iterator[Event]:
     for key in set(sessions.pending(db)):
         session = RawEventWriter(log, Session, key, ACTOR)
         session.add(turns.end_engine(session.state, session.state.launch, REASON, keep_wakeups=False))
-        for waiting in session.state.queue:
-            session.add(turns.drop(session.state, waiting.id))
+        session.add(turns.drop_queue(session.state))
         session.add(lifecycle.abandon_pending(session.state, REASON))
         yield from session.events
     for key in operations.open_operations(db):

@@ -40,9 +40,7 @@ async def forget(app: App, key: str, progress: Callable[[int], None]) -> list[st
 
     def stop(change: Change) -> None:
         session = change.load(Session, key)
-        for waiting in session.queue:
-            change.do(turns.drop, session, waiting.id)
-        change.do(turns.stop, session)
+        change.do(turns.stop_all, session)
         change.do(turns.end_engine, session, session.launch, "", keep_wakeups=False)
         change.do(lifecycle.abandon_pending, session, "")
         change.add(session, SessionForgotten())

@@ -79,7 +79,7 @@ def policy_context(app: App, session: Session, granted: Sequence[policy.Rule]) -
         mode=session_settings.mode_of(app, session),
         rules=[*standing, *granted],
         disk=RealDisk(),
-        planning=session.tuning.agent == "plan",
+        planning=session.planning,
     )
 
 
@@ -117,19 +117,10 @@ def always_adds(app: App, session: Session, asked: Approval) -> tuple[policy.Rul
 def pass_by_rule(change: Change, session_id: str) -> None:
     """Settles every open request that needs no person, or needs one no longer."""
     session = change.load(Session, session_id)
-    granted = _granted(change, session)
-    for asked in (each for each in session.approvals if not each.terminal):
-        if barred := purposes.bars(session.purpose, asked.action):
-            change.do(approvals.decide, session, asked.id, "barred", barred)
-            continue
-        reason = "research" if session.purpose == "research" else None
-        if not reason and change.app.is_local(session.place):
-            reason = policy.judge(asked.action, policy_context(change.app, session, granted))
-        turn = session.turn(asked.turn)
-        if not reason and turn and turn.trusted and asked.action.kind not in ("question", "plan"):
-            reason = "allowed for this turn"
-        if reason:
-            change.do(approvals.decide, session, asked.id, "rule", reason)
+    context = (
+        policy_context(change.app, session, _granted(change, session)) if change.app.is_local(session.place) else None
+    )
+    change.do(approvals.decide_by_policy, session, context)
 
 
 async def placed_on_the_web(app: App, report: EngineEvent) -> EngineEvent:
@@ -145,13 +136,12 @@ async def placed_on_the_web(app: App, report: EngineEvent) -> EngineEvent:
 def settle(change: Change, session_id: str, approval: str, decision: Decision, reason: str = "") -> None:
     session = change.load(Session, session_id)
     asked = approvals.pending(session, approval)
-    change.session = session.id
     if decision == "always":
         rules = always_adds(change.app, session, asked)
-        change.do(rule_set.grant, rule_set_of(session), rules)
+        change.about(session.id).do(rule_set.grant, rule_set_of(session), rules)
         reason = "; ".join(rule.describe() for rule in rules)
     change.do(approvals.decide, session, approval, decision, reason)
-    if asked.action.kind == "plan" and decision == "once" and session.tuning.agent == "plan":
+    if asked.action.kind == "plan" and decision == "once" and session.planning:
         change.add(
             session, SessionConfigured(tuning=ModelSettings(model=session.tuning.model, effort=session.tuning.effort))
         )

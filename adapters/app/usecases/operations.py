@@ -6,5 +6,5 @@ from adapters.app.core.change import Change
 from domain.operation import Operation, OperationRequested, Work
 
 
-def request(change: Change, chat: str, place: str, task: Work) -> None:
+def request_operation(change: Change, chat: str, place: str, task: Work) -> None:
     change.add(Operation(token_hex(8)), OperationRequested(chat=chat, folder=place, task=task))

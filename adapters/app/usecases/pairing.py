@@ -41,6 +41,6 @@ def remove_user(change: Change, user: int) -> None:
             each for each in session.turns if each.asker == f"telegram:{user}" or root_chat(each.chat) == str(user)
         ]
         for turn in theirs:
-            change.do(turns.drop, session, turn.id) if turn in session.queue else change.do(turns.stop, session)
+            change.do(turns.stop_turn, session, turn.id)
     for each in routines.listed(change.app.views, None, str(user)):
         routine_setup.toggle(change, each.id, False)

@@ -7,12 +7,15 @@ from domain.session import Session
 from domain.values import Refused
 
 
-def redeem(change: Change, key: str, launch: str) -> tuple[Session, PermitGranted]:
-    """A permit holds while its call is open. `launch` tells equal calls of two sessions apart, where it is known."""
+def redeem(change: Change, key: str, launch: str) -> tuple[Change, Session, PermitGranted]:
+    """Uses up the permit of a call that is still open, and gives the change in the name of its session.
+
+    `launch` tells equal calls of two sessions apart, where it is known.
+    """
     held = [(change.load(Session, each.session or ""), each) for each in change.load(Permits, key).unused]
     if not (valid := [(session, each) for session, each in held if each.call in dict(session.calls)]):
         raise Refused("Tapeline's policy has not allowed this call, or it was done already. Nothing more was done.")
     session, granted = min(valid, key=lambda pair: pair[0].launch != launch)
-    change.session, change.cause, change.actor = session.id, granted.ref, f"engine:{session.engine}"
+    change = change.about(session.id).caused_by(granted.ref).by(f"engine:{session.engine}")
     change.do(permit.use, Permits(key), granted)
-    return session, granted
+    return change, session, granted

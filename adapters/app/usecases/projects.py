@@ -39,7 +39,7 @@ def start_session_in(change: Change, chat: str, folder: str, prompt: str = "") -
     state = change.add(Chat(chat), ChatConfigured(folder=folder))
     session = sessions.open_session(change, session_settings.upcoming(change.app, state), chat)
     warning = macos.access_warning([folder]) if macos.runs_under_launchd() else ""
-    change.say(chat, message(f"New session: {session.engine} in {folder}.", warning))
+    change.about(session.id).say(chat, message(f"New session: {session.engine} in {folder}.", warning))
     if prompt:
         sessions.ask(change, session, sessions.prompt_of(change.app, Prompt(text=prompt)), chat)
 

@@ -51,12 +51,15 @@ def define(
         url=url,
         private=private,
     )
-    if not change.actor.startswith("engine:"):  # what a person wrote is no part of the chat's session
-        change.session = None
-    change.do(
+    _owned(change).do(
         routine.define, made := Routine(token_hex(4)), definition, change.now, zone.current(change.app.journal.log)
     )
     return change.load(Routine, made.id)
+
+
+def _owned(change: Change) -> Change:
+    """A job that an agent made is erased with its session. One that a person wrote belongs to none."""
+    return change if change.actor.startswith("engine:") else change.about(None)
 
 
 def add_job(change: Change, like: Session, chat: str | None, text: str) -> Routine:
@@ -113,19 +116,18 @@ async def add_watch(change: Change, like: Session, chat: str | None, text: str, 
         raise Refused(f"No watch was made, because {refusal}.") from None
     name = name or urlsplit(url).hostname or ""
     watch = define(change, like, chat, "watch", name, question, schedule, url, page.private)
-    change.do(routine.check, watch, *observed(page), change.now, zone.current(change.app.journal.log))
+    _owned(change).do(routine.check, watch, *observed(page), change.now, zone.current(change.app.journal.log))
     words = len((page.text or "")[:5_000].split())
     thin = f"⚠️ The page has only {words} words. It may need JavaScript, which a watch does not run."
     return watch, thin if words < FEW_WORDS else ""
 
 
 def toggle(change: Change, key: str, enabled: bool) -> None:
-    change.session = None
-    change.do(routine.toggle, Routine(key), enabled, change.now, zone.current(change.app.journal.log))
+    change.about(None).do(routine.toggle, Routine(key), enabled, change.now, zone.current(change.app.journal.log))
 
 
 def set_zone(change: Change, name: str) -> None:
-    change.session = None
+    change = change.about(None)
     change.add(Clock(CLOCK), TimezoneSet(zone=name))
     for each in routines.listed(change.app.views, "job"):
         change.do(routine.rezone, Routine(each.id), change.now, zone.named(name))

@@ -39,9 +39,7 @@ def open_background(
     change: Change, like: Session, chat: str | None, title: str, purpose: Purpose, routine: str | None = None
 ) -> Session:
     """It is in no list of sessions, and no chat's current one. A chat that made it can still audit it."""
-    session = _opened(change, like, chat, title, purpose=purpose, routine=routine)
-    change.session = session.id
-    return session
+    return _opened(change, like, chat, title, purpose=purpose, routine=routine)
 
 
 def fork(change: Change, parent: Session, count: int, chat: str | None) -> Session:
@@ -52,31 +50,30 @@ def fork(change: Change, parent: Session, count: int, chat: str | None) -> Sessi
     return open_session(change, parent, chat, title, parent=parent.id, parent_version=version, parent_turns=count)
 
 
-def select(change: Change, chat: str, session: str) -> None:
-    change.session, chosen = session, change.load(Session, session)
-    if chosen.shelf == "deleted" or chosen.forgotten:
-        raise Refused("That session was deleted. /sessions lists the others.")
+def select(change: Change, chat: str, session_id: str) -> Session:
+    """Makes a session the chat's current one, or a fork of it if it belongs to another chat. Gives the one in use."""
+    chosen = change.load(Session, session_id)
+    lifecycle.check_not_deleted(chosen)
     lifecycle.check_trusted(chosen)
     if chosen.chat and root_chat(chosen.chat) != root_chat(chat):
         # Its own chat can still read it, and must not come to read what is said in this one.
-        fork(change, chosen, len(finished(change.app, session)), chat)
-        return
+        return fork(change, chosen, len(finished(change.app, session_id)), chat)
     change.do(lifecycle.set_status, chosen, "active")
-    if change.load(Chat, chat).session != session:
-        change.add(Chat(chat), SessionSelected())
+    if change.load(Chat, chat).session != session_id:
+        change.add(Chat(chat), SessionSelected(session=session_id))
+    return change.load(Session, session_id)
 
 
 def set_status(change: Change, session: Session, shelf: SessionStatus) -> None:
     change.do(lifecycle.set_status, session, shelf)
     for chat in chats.with_session(change.app.views, session.id) if shelf != "active" else ():
-        change.add(Chat(chat), SessionLeft())
+        change.add(Chat(chat), SessionLeft(session=session.id))
 
 
 def current(change: Change, chat: str) -> Session:
     state = change.load(Chat, chat)
     if not state.session:
         return open_session(change, upcoming(change.app, state), chat)
-    change.session = state.session
     return change.load(Session, state.session)
 
 

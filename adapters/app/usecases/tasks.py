@@ -12,10 +12,13 @@ from domain.turn import Prompt
 
 def add(change: Change, like: Session, chat: str | None, title: str) -> str:
     turns.check_prompt(Prompt(text=title))
-    change.session = None
-    return change.add(
-        Task(token_hex(4)), TaskAdded(title=title, chat=chat, folder=like.place, engine=like.engine, mode=like.mode)
-    ).id
+    return (
+        change.about(None)
+        .add(
+            Task(token_hex(4)), TaskAdded(title=title, chat=chat, folder=like.place, engine=like.engine, mode=like.mode)
+        )
+        .id
+    )
 
 
 def start(change: Change, key: str, chat: str | None) -> tuple[str, str]:
@@ -29,9 +32,7 @@ def start(change: Change, key: str, chat: str | None) -> tuple[str, str]:
 
 
 def close(change: Change, key: str, closing: Closing) -> None:
-    change.session = change.load(Task, key).session
-    change.do(task.close, Task(key), closing)
-    if change.session:
-        for waiting in change.load(Session, change.session).queue:
-            change.do(turns.drop, Session(change.session), waiting.id)
-        change.do(turns.stop, Session(change.session))
+    session_id = change.load(Task, key).session
+    change.about(session_id).do(task.close, Task(key), closing)
+    if session_id:
+        change.do(turns.stop_all, Session(session_id))

@@ -20,7 +20,7 @@ PATIENCE_SECONDS = 60
 
 def _close(change: Change, key: str, asked: OperationRequested, failure: str = "") -> bool:
     """Ends the errand, and tells whether its command is to run in the same change. So it happens once or not at all."""
-    change.session = asked.session
+    change = change.about(asked.session)
     if (phase := change.load(Operation, key).phase) is Phase.OVER:
         return False
     failure = "⏹ Stopped." if phase is Phase.STOPPING else failure
@@ -48,7 +48,7 @@ async def _run(app: App, key: str, asked: OperationRequested, deferred: Deferred
     async def work(change: Change) -> None:
         if _close(change, key, asked):
             request = Request(
-                change,
+                change.about(asked.session),
                 asked.chat,
                 deferred.user,
                 forum=deferred.forum,

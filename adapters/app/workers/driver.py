@@ -13,16 +13,13 @@ from adapters.app.system.waiting import wait_any
 from adapters.app.usecases import gate, prompts, sessions
 from adapters.app.workers import checkpoints, terminal_turns
 from domain.engine import EngineEnded, EngineEvent
-from domain.session import Session, approvals, turns
+from domain.session import Session, turns
 from domain.session.engine_events import record_output
+from domain.session.next_step import Step, enforce_deadlines, next_deadline, next_step, should_release
 from domain.turn import Phase
 from domain.values import Refused
 
-STOP_SECONDS = 5  # an engine that has not stopped by then is ended
-STALL_SECONDS = 600  # as is one that has only been retrying for so long
-REST_SECONDS = 1  # a prompt that follows sooner finds the engine as the last one left it
 LARGEST_SPOOL = 32 << 20  # bytes; it is deleted only with its engine, and read whole after a restart
-LONGEST_WAIT = 30  # timers stand still while a laptop sleeps, and deadlines do not
 
 
 class Driver:
@@ -44,33 +41,39 @@ class Driver:
                 self.launch.release()
 
     async def _step(self) -> bool:
-        """Does the one thing that is most owed, or waits. False when nothing will be."""
-        anything, own = self.app.changed, self.app.journal.changes_to(Session, self.key)
-        session, now = self.session, time.time()
+        """Records the engine's output, or else does the session's next step. False once it has no more work."""
+        app, launch = self.app, self.launch
+        anything, own = app.changed, app.journal.changes_to(Session, self.key)
+        session, now, approval_seconds = self.session, time.time(), app.config.approval_minutes * 60
         # Only a turn that cannot start, or one of a terminal's, waits on other streams.
         alone = not session.running.terminal if session.running else not session.turns
-        changed = [own if alone else anything, *([self.launch.changed] if self.launch else [])]
-        if self.launch and self.launch.id != session.launch:
-            await self.launch.end()
-            self.launch = None
-            self.app.live_turns.forget(self.key)
-        elif session.launch and not self.launch:
-            if not await self._attach(session, session.launch):
-                await wait_any(*changed, seconds=1)
-        elif self.launch and await self.listen(session, self.launch):
-            pass
-        elif session.checkpoints.has_pending:
-            await checkpoints.perform(self.app, session)
-        elif await terminal_turns.step(self.app, session, changed):
-            pass
-        elif turns.due(session, now) and not budget.holds(self.app):
-            await self._start(session)
-        elif not self.launch and not session.turns:
-            return False
-        elif (deadline := await self._keep_deadlines(session, now)) is not None:
-            if self.launch:
-                await self._send(session, self.launch)
-            await wait_any(*changed, seconds=deadline - now)
+        changed = [own if alone else anything, *([launch.changed] if launch else [])]
+        if launch and launch.id == session.launch and await self.listen(session, launch):
+            return True
+        may_start = bool(turns.due(session, now)) and not budget.holds(app)
+        match next_step(session, launch.id if launch else None, now, approval_seconds, may_start=may_start):
+            case Step.END_LAUNCH if launch:
+                await launch.end()
+                self.launch = None
+                app.live_turns.forget(self.key)
+            case Step.ATTACH if session.launch:
+                if not await self._attach(session, session.launch):
+                    await wait_any(*changed, seconds=1)
+            case Step.CHECKPOINT:
+                await checkpoints.perform(app, session)
+            case Step.FOLLOW_TERMINAL:
+                await terminal_turns.follow(app, session, changed)
+            case Step.START_TURN:
+                if not (session.native and await terminal_turns.divert(app, session, session.native, changed)):
+                    await self._start(session)
+            case Step.ENFORCE_DEADLINES:
+                await app.do(enforce_deadlines, session, now, approval_seconds)
+            case Step.WAIT:
+                if launch:
+                    await self._send(session, launch)
+                await wait_any(*changed, seconds=next_deadline(session, now, approval_seconds) - now)
+            case Step.EXIT:
+                return False
         return True
 
     async def _attach(self, session: Session, launch: str) -> bool:
@@ -140,29 +143,8 @@ class Driver:
                 launch.send(Interrupt(turn.id))
         for verdict in session.verdicts:
             launch.send(verdict)
-        if not session.running and abs(time.time() - session.answered_at) >= REST_SECONDS:
+        if should_release(session, time.time()):
             launch.send(ReleaseSession(session.answered_at))
-
-    async def _keep_deadlines(self, session: Session, now: float) -> float | None:
-        """Acts on one that has passed, or else gives the next."""
-        patience = self.app.config.approval_minutes * 60
-        unanswered = [approvals.deadline(session, each, patience) for each in session.approvals]
-        overdue = [each.deadline for each in session.turns if each.run and each.phase is Phase.RUNNING]
-        stuck = [each.since + STOP_SECONDS for each in session.turns if each.phase is Phase.STOPPING]
-        stuck += [each.stalled_since + STALL_SECONDS for each in session.turns if each.stalled_since]
-        # A clock that was set back must not put off a stop.
-        stuck += [now for each in session.turns if each.phase is Phase.STOPPING and each.since > now + STOP_SECONDS]
-        if any(deadline <= now for deadline in unanswered):
-            await self.app.do(approvals.expire, session, now, patience)
-        elif any(deadline <= now for deadline in overdue):
-            await self.app.do(turns.stop, session)
-        elif any(deadline <= now for deadline in stuck):
-            await self.app.do(turns.end_engine, session, session.launch, "It made no progress, so Tapeline ended it.")
-        else:
-            later = [each.not_before for each in session.queue if each.not_before > now]
-            later += [rest] if (rest := session.answered_at + REST_SECONDS) > now else []
-            return min([now + LONGEST_WAIT, *unanswered, *overdue, *stuck, *later])
-        return None
 
 
 async def release_engines(app: App, launch_of: dict[str, str], *, even_busy: bool) -> None:

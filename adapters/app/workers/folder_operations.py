@@ -76,7 +76,8 @@ async def _add_worktree(runner: ProcessRunner, task: AddWorktree) -> OperationRe
         await runner.git("worktree", "add", "--quiet", *((path, task.branch) if known else ("-b", task.branch, path)))
     moved = f"This session now works on {task.branch} in {path}. `/worktree --remove` brings it back."
     return OperationResult(
-        moved, then=lambda change: change.do(lifecycle.move, Session(change.session or ""), os.path.realpath(path))
+        moved,
+        then=lambda change: change.do(lifecycle.move, Session(runner.request.session or ""), os.path.realpath(path)),
     )
 
 

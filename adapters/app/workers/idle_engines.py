@@ -7,9 +7,10 @@ from functools import partial
 
 from adapters.app.core.app import App
 from adapters.app.system.waiting import wait_any
-from adapters.app.workers.driver import LONGEST_WAIT, Driver
+from adapters.app.workers.driver import Driver
 from domain.chat import Chat
 from domain.session import Session, turns
+from domain.session.next_step import LONGEST_WAIT
 from projections import sessions
 
 PAUSE_SECONDS = 60

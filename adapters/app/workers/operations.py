@@ -46,7 +46,7 @@ async def work(app: App, key: str) -> None:
         done = await _supervised(ProcessRunner(app, key, asked), asked.task)
 
     def finish(change: Change, done: OperationResult) -> None:
-        change.session = asked.session
+        change = change.about(asked.session)
         change.add(state, OperationFinished(failed=done.failed, output=done.output))
         change.revise(delivery_id("chore", key), Message())
         if done.output:
@@ -67,10 +67,9 @@ async def _supervised(runner: ProcessRunner, task: Work) -> OperationResult:
     working, began, noticed, ending = asyncio.create_task(_perform(runner, task)), loop.time(), False, ""
 
     def notice(change: Change) -> None:
-        change.session = runner.request.session
         if not change.load(Delivery, key := delivery_id("chore", runner.key)).queued:
             stop = message("Working…", buttons=[[button("Stop", f"/stop_chore {runner.key}")]], silent=True)
-            change.say(runner.request.chat, stop, key=key)
+            change.about(runner.request.session).say(runner.request.chat, stop, key=key)
 
     try:
         while not working.done():

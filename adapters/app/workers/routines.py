@@ -8,12 +8,11 @@ from adapters.app.core import zone
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.queries.routine_history import snapshot_text
-from adapters.app.reactions.runs import IRRELEVANT
 from adapters.app.usecases import sessions
 from adapters.app.usecases.routine_setup import observed
 from domain import routine
 from domain.difference import difference
-from domain.routine import Definition, Phase, Routine, RunFinished, RunStarted, WatchChecked
+from domain.routine import IRRELEVANT, Definition, Phase, Routine, RunFinished, RunStarted, WatchChecked
 from domain.session import Session
 from domain.text import clipped
 from domain.turn import Prompt, Run
@@ -62,7 +61,7 @@ async def _run_job(app: App, job: Routine, at_once: bool) -> tuple[str, str] | N
         events = change.do(routine.tick, job, change.now, zone.current(app.journal.log))
         if not events or not isinstance(started := events[-1], RunStarted):
             return None
-        it, change.cause = change.load(Routine, job.id).defined, started.ref
+        it, change = change.load(Routine, job.id).defined, change.caused_by(started.ref)
         if broken:
             change.add(job, RunFinished(outcome="failed", error=broken))
             return None
@@ -104,7 +103,7 @@ async def _check_watch(app: App, watch: Routine) -> tuple[str, str] | None:
         # A change that cannot be judged now, beside another analysis, is judged at the next check.
         if not changes or now.judged != watch.judged or not (started := change.do(routine.analyse, now, now.snapshot)):
             return None
-        change.cause, shown = started[0].ref, clipped(changes, JUDGED_DIFFERENCE).replace("</", "< /")
+        change, shown = change.caused_by(started[0].ref), clipped(changes, JUDGED_DIFFERENCE).replace("</", "< /")
         text = ANALYSE.format(url=it.url, question=it.prompt[:20_000], irrelevant=IRRELEVANT, difference=shown)
         run = Run(heading=f"👁 {it.name}", seconds=app.config.run_minutes * 60, partial=len(changes) > JUDGED_DIFFERENCE)
         return _begin(change, watch.id, it, Prompt(text=text, run=run), None)

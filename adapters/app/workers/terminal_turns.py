@@ -7,7 +7,6 @@ from dataclasses import replace
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.ports.engines import HELD
-from adapters.app.queries import budget
 from adapters.app.queries.history import finished
 from adapters.app.system.waiting import wait_any
 from adapters.app.usecases import prompts, sessions
@@ -29,24 +28,19 @@ ASIDE = (
 )
 
 
-async def step(app: App, session: Session, changed: list[asyncio.Future[None]]) -> bool:
-    """One step of the driver, for a session that a terminal has. False leaves the step to the driver."""
+async def follow(app: App, session: Session, changed: list[asyncio.Future[None]]) -> None:
+    """Waits while a terminal has the session's turn or request, and closes either once the terminal is gone."""
     now, asked = time.time(), [each for each in session.approvals if each.terminal]
     lost = [each for each in asked if each.id not in app.terminals.asking]
     if lost and now > app.started + RETURN_SECONDS:
         await app.do(terminal.withdraw, session, lost[0].id, "tapeline")
     elif session.running and session.running.terminal and not asked and (reason := _ended(app, session, now)):
         await app.do(terminal.give_up, session, session.active_at, reason)
-    elif asked or (session.running and session.running.terminal):
-        await wait_any(*changed, seconds=RECHECK_SECONDS)
-    elif session.native and turns.due(session, now) and not budget.holds(app):
-        return await _divert(app, session, session.native, changed)
     else:
-        return False
-    return True
+        await wait_any(*changed, seconds=RECHECK_SECONDS)
 
 
-async def _divert(app: App, session: Session, native: str, changed: list[asyncio.Future[None]]) -> bool:
+async def divert(app: App, session: Session, native: str, changed: list[asyncio.Future[None]]) -> bool:
     """Keeps a due turn from an engine of Tapeline's, if that would be a second writer."""
     now, there = time.time(), session.terminal_at
     if there and native in app.terminals.to:
@@ -106,21 +100,21 @@ def _fork(change: Change, key: str) -> None:
     waiting = [each for each in session.queue if each.prompt and each.not_before <= change.now]
     if not waiting:
         return
-    change.cause, chat = waiting[0].ref, waiting[0].chat
+    change, chat = change.caused_by(waiting[0].ref), waiting[0].chat
     fork = sessions.fork(change, session, len(finished(change.app, key)), chat)
     if chat:
-        change.say(chat, message(FORKED.format(fork.id[:6])))
+        change.about(fork.id).say(chat, message(FORKED.format(fork.id[:6])))
     for each in waiting:
         assert each.prompt
-        change.cause = change.do(turns.drop, session, each.id)[0].ref
-        sessions.ask(change, fork, each.prompt, each.chat)
+        (dropped,) = change.do(turns.drop, session, each.id)
+        sessions.ask(change.caused_by(dropped.ref), fork, each.prompt, each.chat)
 
 
 def _step_aside(change: Change, key: str) -> None:
     """Most likely the terminal has nothing to do with it, so it stays the same session, with its title and its undo."""
     session = change.load(Session, key)
     if session.native and (turn := turns.due(session, change.now)):
-        change.cause, change.session = turn.ref, key
+        change = change.caused_by(turn.ref).about(key)
         change.do(lifecycle.drop_context, session, "A terminal may have its session file open.", left_to_terminal=True)
         if turn.chat:
             change.say(turn.chat, message(ASIDE.format(session.engine), silent=True))

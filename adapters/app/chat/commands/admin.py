@@ -12,7 +12,7 @@ from adapters.app.config.schema import Section
 from adapters.app.queries import health, machines
 from adapters.app.queries.formatting import duration
 from adapters.app.system.masking import MASK
-from adapters.app.usecases import operations as operation_usecases
+from adapters.app.usecases.operations import request_operation
 from domain.message import Message, button, message, output
 from domain.operation import Operation, RunCommand, UpdateTapeline
 from domain.service import SERVICE, RestartRequested, Service
@@ -79,7 +79,7 @@ async def update(request: Request) -> Message | str:
 def update_to(request: Request) -> str:
     """Starts the update to the commit that /update offered."""
     request.owner_only()
-    operation_usecases.request(
+    request_operation(
         request.change, request.chat, request.app.place(str(request.app.home)), UpdateTapeline(commit=request.args)
     )
     return "Testing the new version before installing it…"

@@ -80,8 +80,7 @@ def recent(request: Request) -> Message | str:
 @command("last_words")
 def last_words(request: Request) -> None:
     """Sends the tapped session's open cards, or else its latest answer."""
-    change, session = request.change, request.change.load(Session, request.args)
-    change.session = session.id
+    change, session = request.change.about(request.args), request.change.load(Session, request.args)
     for asked in session.approvals:
         if asked.terminal and request.scope is not None:
             raise Refused("That request comes from a terminal session. The owner can answer it in their private chat.")

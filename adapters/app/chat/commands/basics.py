@@ -103,5 +103,4 @@ def send_again(request: Request) -> None:
     queued = next(request.app.journal.log.stream(stream_of(Delivery, request.args), upto=1), None)
     if not isinstance(queued, DeliveryQueued) or queued.erased:
         raise Refused("That answer was erased, so it cannot be sent again.")
-    request.change.session = queued.session
-    request.change.say(request.chat, queued.message)
+    request.change.about(queued.session).say(request.chat, queued.message)

@@ -11,7 +11,6 @@ from pathlib import Path
 from adapters.app.chat.dispatch import Request, command
 from adapters.app.system.subprocesses import run_program
 from adapters.app.usecases import attachments
-from adapters.app.usecases import operations as operation_usecases
 from domain import operation
 from domain.message import Message, output
 from domain.operation import Operation, RunCommand
@@ -137,7 +136,7 @@ async def symbols(request: Request) -> Message | str:
 )
 def shell(request: Request) -> None:
     request.app.secrets.refuse_altered(line := shell_line(request.args), "The command was not run")
-    operation_usecases.request(request.change, request.chat, request.session().place, RunCommand(command=line))
+    request.start_operation(RunCommand(command=line))
 
 
 @command("git", "Folders", "Show git's status, or run git", usage="[arguments]", example="/git log --oneline -5")

@@ -8,8 +8,8 @@ from adapters.app.chat.dispatch import Request, command
 from adapters.app.chat.keyboards import paged, ticked
 from adapters.app.queries import machines, session_settings
 from adapters.app.system.masking import MASK
-from adapters.app.usecases import operations as operation_usecases
 from adapters.app.usecases import projects, sessions
+from adapters.app.usecases.operations import request_operation
 from adapters.app.usecases.projects import occupied
 from domain import project
 from domain.message import Message, Topic, button, message
@@ -45,7 +45,7 @@ def _make(request: Request, new: Project) -> None:
     if occupied(parts(new.path)[1]):
         raise Refused(f"{new.path} already exists. `/add {new.name} {new.path}` adds it as it is.")
     task = MakeProject(project=new, git="no-git" not in request.flags, forum=request.forum)
-    operation_usecases.request(request.change, request.chat, new.path, task)
+    request_operation(request.change, request.chat, new.path, task)
 
 
 @command(
@@ -196,7 +196,7 @@ def worktree(request: Request) -> None:
     request.local()
     lifecycle.check_idle(session := sessions.import_terminal_turns(request.app, request.session()))
     if "remove" not in request.flags:
-        operation_usecases.request(request.change, request.chat, session.place, AddWorktree(branch=request.args))
+        request.start_operation(AddWorktree(branch=request.args))
         return
     link = Path(session.folder, ".git")  # in a worktree, a file that names its entry in the repository
     repository, found, _ = (
@@ -204,9 +204,6 @@ def worktree(request: Request) -> None:
     )
     if not found:
         raise Refused("This session does not work in a worktree.")
-    operation_usecases.request(
-        request.change,
-        request.chat,
-        session.place,
+    request.start_operation(
         RemoveWorktree(repository=os.path.realpath(link.parent / repository)),
     )

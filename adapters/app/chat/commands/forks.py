@@ -70,9 +70,8 @@ def fork_at(request: Request) -> None:
     known = [each.turn for each in finished(request.app, session)]
     if turn not in known:
         raise Refused("That turn was undone. /history shows the remaining ones.")
-    request.change.say(
-        request.chat, message(_fork(request, request.change.load(Session, session), known.index(turn) + 1))
-    )
+    said = _fork(request, request.change.load(Session, session), known.index(turn) + 1)
+    request.change.about(request.settings.session).say(request.chat, message(said))
 
 
 @command("handoff", "Sessions", "Move the conversation to another engine", usage="ENGINE", example="/handoff codex")
@@ -91,7 +90,10 @@ async def handoff(request: Request) -> Message | str:
 def _hand_off(request: Request, session: Session, engine: str) -> str:
     sessions.import_terminal_turns(request.app, request.app.load(Session, session.id))
     request.change.do(lifecycle.hand_off, session, engine, request.settings.tunings.get(engine, ModelSettings()))
-    return f"{engine} has this conversation from here on."
+    ended = (
+        " Planning has ended, so your mode and rules apply again. /agent plan starts it." if session.planning else ""
+    )
+    return f"{engine} has this conversation from here on.{ended}"
 
 
 @command("handoff_turn")
@@ -99,7 +101,7 @@ def handoff_turn(request: Request) -> None:
     """Moves the session to another engine, and continues its failed turn there."""
     key, turn, engine = request.args.split()
     request.run_at(request.change.load(Session, key).place)
-    said = _hand_off(request, Session(key), engine)
+    said = _hand_off(request, request.change.load(Session, key), engine)
     request.change.do(turns.resume, Session(key), turn, str(uuid4()), request.chat, None)
     request.change.say(request.chat, message(said))
 
@@ -144,7 +146,10 @@ def ralph(request: Request) -> None:
     task = replace(request, args=task).with_quote
     rounds = int(typed) if typed else request.app.config.ralph.max_iterations
     sessions.ask(
-        request.change, request.session(), Prompt(text=task, loop=Loop(task=task, rounds=rounds)), request.chat
+        request.change,
+        request.session(),
+        Prompt(text=task, files=request.files, loop=Loop(task=task, rounds=rounds)),
+        request.chat,
     )
 
 

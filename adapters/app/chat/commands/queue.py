@@ -43,7 +43,6 @@ def tell(request: Request) -> Message:
     questions = asked.questions if isinstance(asked, TextWritten) else ()
     question = questions[int(number)].text if questions else ""
     prompt = Prompt(text=f"{words}\n\n{quotation(question)}".strip())
-    request.change.session = key
     request.change.do(turns.tell, Session(key), str(uuid4()), prompt, request.chat)
     shown = bold(question) if question and request.picker else ""
     return message(shown, f"✅ Passed to the agent: {headline(words, 400)}", silent=True)

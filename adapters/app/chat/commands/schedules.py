@@ -110,7 +110,7 @@ def _manage(request: Request, kind: Kind, verb: str, rest: str) -> Message | str
     one_of(verb or "list", ("add", "list", "show", "enable", "disable", "run", "history", "delete"), "option")
     if verb in ("", "list") or not rest:
         return _list(request, kind, int(rest[:6]) if rest.isdecimal() else 1)
-    it, change.session = routines.find(request.app.views, kind, rest, request.scope), None
+    it, change = routines.find(request.app.views, kind, rest, request.scope), change.about(None)
     if verb == "delete":
         sure = [button("Delete", f"/routine_delete {it.id}"), button("Keep", f"{typed} show {it.id}")]
         return message(f"Delete “{it.name}”?", buttons=[sure])
@@ -156,8 +156,8 @@ def _list(request: Request, kind: Kind, page: int) -> Message:
 @command("routine_delete")
 def delete(request: Request) -> str:
     """Deletes a job or a watch, once that is confirmed."""
-    name, request.change.session = request.change.load(Routine, request.args).defined.name, None
-    request.change.do(routine.delete, Routine(request.args))
+    name = request.change.load(Routine, request.args).defined.name
+    request.change.about(None).do(routine.delete, Routine(request.args))
     return f"Deleted “{name}”. Its runs stay in the log."
 
 

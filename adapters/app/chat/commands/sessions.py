@@ -2,7 +2,7 @@
 
 import re
 
-from adapters.app.chat.dispatch import Request, command
+from adapters.app.chat.dispatch import About, Reply, Request, command
 from adapters.app.chat.keyboards import paged, ticked
 from adapters.app.config.schema import ENGINES
 from adapters.app.queries import session_settings
@@ -52,7 +52,6 @@ def named(request: Request) -> Session:
                 f"{len(titled) or 'No'} sessions match {request.args[:60]!r}. /sessions lists them."
             ) from None
         key = titled[0].id
-    request.change.session = key
     return request.change.load(Session, key)
 
 
@@ -86,14 +85,14 @@ def sessions_page(request: Request) -> Message | str:
 
 
 @command("current", "Sessions", "Show this chat's session")
-def current(request: Request) -> Message:
+def current(request: Request) -> About:
     return _described(request, named(request))
 
 
-def _described(request: Request, session: Session) -> Message:
+def _described(request: Request, session: Session) -> About:
     resume_command = session_settings.resume_line(request.app, session)
     about = f"“{session.title or 'Untitled'}” ({session.id})\n{session.engine} in {session.place}"
-    return message(about, code(resume_command) if resume_command else "")
+    return About(session.id, message(about, code(resume_command) if resume_command else ""))
 
 
 @command(
@@ -104,16 +103,14 @@ def _described(request: Request, session: Session) -> Message:
     example="/switch 3f2a",
     details="Give the start of its id, or a part of its title.",
 )
-def switch(request: Request) -> Message | str:
+def switch(request: Request) -> Reply:
     if not request.args:
         return _picker(request, "switch", 1)
-    session = named(request)
-    sessions.select(request.change, request.chat, session.id)
-    return _described(request, sessions.current(request.change, request.chat))
+    return _described(request, sessions.select(request.change, request.chat, named(request).id))
 
 
 @command("resume")
-def resume(request: Request) -> Message | None:
+def resume(request: Request) -> Reply:
     """Switches to the session of a resume command that was sent to the chat, and queues any prompt after it."""
     engine, native, *prompt = request.args.split(maxsplit=2)
     if request.scope is None:
@@ -123,8 +120,7 @@ def resume(request: Request) -> Message | None:
         raise Refused(
             "This chat knows no session with that id. To continue a terminal session, use the owner's private chat."
         )
-    sessions.select(request.change, request.chat, key)
-    session = sessions.current(request.change, request.chat)
+    session = sessions.select(request.change, request.chat, key)
     if not prompt:
         return _described(request, session)
     sessions.ask(request.change, session, sessions.prompt_of(request.app, Prompt(text=prompt[0])), request.chat)
@@ -140,7 +136,7 @@ def continue_in_fork(request: Request) -> None:
     prompts = {each.turn: each.prompt for each in events if isinstance(each, TurnQueued | TurnReworded)}
     fork = again_in_fork(request.change, key, prompts[turn], request.chat)
     said = f"You are now in a fork ({fork.id[:4]}). /switch {key[:6]} goes back to the original."
-    request.change.say(request.chat, message(said))
+    request.change.about(fork.id).say(request.chat, message(said))
 
 
 @command(
@@ -172,7 +168,7 @@ def archive(request: Request) -> str:
 
 
 @command("unarchive", "Sessions", "Bring an archived session back", usage="[id]", example="/unarchive 3f2a")
-def unarchive(request: Request) -> Message | str:
+def unarchive(request: Request) -> Reply:
     if not request.args:
         return _picker(request, "unarchive", 1)
     sessions.set_status(request.change, named(request), "active")
@@ -188,7 +184,7 @@ def unarchive(request: Request) -> Message | str:
     risky=True,
 )
 def delete(request: Request) -> Message | str:
-    if not request.args:
+    if not request.args and not request.target:
         return _picker(request, "delete", 1)
     session = named(request)
     buttons = [[button("Delete", f"/delete_confirmed {session.id}"), button("Keep", "/dismiss Kept.")]]

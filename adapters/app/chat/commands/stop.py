@@ -2,7 +2,7 @@
 
 from adapters.app.chat.dispatch import Request, command
 from domain import operation
-from domain.chat import ArgumentAwaited
+from domain.chat import ARGUMENT_SECONDS, ArgumentAwaited
 from domain.message import Button, Message, button, message
 from domain.operation import Operation, RunCommand
 from domain.place import parts
@@ -57,7 +57,11 @@ def _stop_session(request: Request, session: Session) -> str | None:
     request.change.do(turns.stop, session)
     if not session.running:
         return "⏹ Cancelled the agent's wake-up." if session.idle else "⏹ Stopped the background work."
-    return f"Stopping. {len(session.queue)} in the queue will run next: see /queue." if session.queue else ""
+    if due := sum(each.not_before <= request.change.now for each in session.queue):
+        return f"Stopping. {due} in the queue will run next: see /queue."
+    return (
+        "Stopping. A later turn is still scheduled: /stop again cancels it." if session.queue or session.wakeups else ""
+    )
 
 
 def _others(request: Request, current: Session, operations: list[Operation]) -> list[list[Button]]:
@@ -81,11 +85,18 @@ def _folder_name(place: str) -> str:
 
 @command("cancel", "Chat", "Cancel a command that waits for input, or else stop the turn", risky=True, urgent=True)
 def cancel(request: Request) -> Message | str | None:
-    if not (asked := request.settings.awaited):
+    chat, session = request.settings, request.peek()
+    # The question may have been closed by another command, with its "or /cancel" still on the screen.
+    if not chat.awaited and not (session.running and chat.asked_at > request.change.now - ARGUMENT_SECONDS):
         return stop(request)
-    request.change.add(request.settings, ArgumentAwaited())
-    goes_on = " The turn is still running: /stop stops it." if request.peek().running else ""
-    return f"Cancelled {str(asked.command).split()[0]}.{goes_on}"
+    request.change.add(chat, ArgumentAwaited())
+    said = f"Cancelled {str(chat.awaited.command).split()[0]}." if chat.awaited else "No command is waiting for input."
+    if not session.running:
+        return said
+    return message(
+        f"{said} The turn is still running.",
+        buttons=[[button("Stop", f"/stop_turn {session.id} {session.running.id}")]],
+    )
 
 
 @command("stop_turn")

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from typing import Literal, cast
 
-from adapters.app.chat.dispatch import Request, command
+from adapters.app.chat.dispatch import About, Reply, Request, command
 from adapters.app.chat.keyboards import PAGE, on_page, one_of
 from adapters.app.usecases import sessions, tasks
 from domain.chat import ArgumentAwaited
 from domain.message import Message, button, message
-from domain.task import Closing
+from domain.task import Closing, Task
 from domain.text import headline
 from domain.turn import Prompt
 from domain.values import Refused
@@ -43,11 +43,13 @@ STATES = {"waiting": "✋ needs your approval", "review": "✋ ready for your re
     asks="Which topic?",
     takes_quote=True,
 )
-def research(request: Request) -> str:
+def research(request: Request) -> About:
     title = request.args or "What you quoted"
     session = sessions.open_background(request.change, request.peek(), request.chat, title, "research")
-    sessions.ask(request.change, session, Prompt(text=RESEARCH.format(request.with_quote)), request.chat)
-    return f"🔎 Researching “{session.title}”. You can go on chatting meanwhile."
+    sessions.ask(
+        request.change, session, Prompt(text=RESEARCH.format(request.with_quote), files=request.files), request.chat
+    )
+    return About(session.id, f"🔎 Researching “{session.title}”. You can go on chatting meanwhile.")
 
 
 @command(
@@ -57,7 +59,7 @@ def research(request: Request) -> str:
     usage="add TITLE | start|finish|cancel NUMBER",
     example="/task add Upgrade the dependencies",
 )
-def task(request: Request) -> Message | str:
+def task(request: Request) -> Reply:
     verb, rest = request.words(2)
     verb, numbers = verb.lower().rstrip(":"), _numbers(rest)
     if verb in ("list", "show") and numbers is not None:
@@ -65,7 +67,9 @@ def task(request: Request) -> Message | str:
     if verb in VERBS and numbers is not None:
         for each in numbers:  # all or none
             _numbered(request, each)
-        return "\n".join(_act(request, VERBS[verb], each) for each in numbers) if numbers else _list(request, 1)
+        for each in numbers:
+            _act(request, VERBS[verb], each)
+        return None if numbers else _list(request, 1)
     if not (title := replace(request, args=rest if verb == "add" else request.args).with_quote):
         if not verb:
             return _list(request, 1)
@@ -98,18 +102,19 @@ def _numbered(request: Request, number: int) -> tuple[str, str]:
     return known[number - 1].id, known[number - 1].title
 
 
-def _act(request: Request, what: Closing | Literal["begun"], number: int) -> str:
+def _act(request: Request, what: Closing | Literal["begun"], number: int) -> None:
     """Starts or closes the task that has this number in the list."""
     key, title = _numbered(request, number)
     if what == "begun":
         tasks.start(request.change, key, request.chat)
     else:
         tasks.close(request.change, key, what)
-    return f"The task “{headline(title)}” is {what}."
+    about_task = request.change.about(request.change.load(Task, key).session)
+    about_task.say(request.chat, message(f"The task “{headline(title)}” is {what}."))
 
 
 @command("tasks", "Automation", "List the tasks", usage="[page]", example="/tasks 2")
-def tasks_(request: Request) -> Message | str:
+def tasks_(request: Request) -> Reply:
     if request.args.isdecimal() or not request.args:
         return _list(request, int(request.args[:6] or 1))
     one_of(request.words(2)[0], ("add", "list", *VERBS), "option")
