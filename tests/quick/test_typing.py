@@ -46,7 +46,7 @@ async def test_cancel_closes_a_question_first_and_the_turn_only_after_that(chat)
     assert await outcomes(chat) == []
     await chat.send("/timezone")
     await chat.send("/status")
-    assert "No command is waiting for input. The turn goes on" in await chat.send("/cancel")
+    assert "No command is waiting for input. The turn is still running" in await chat.send("/cancel")
     await chat.clock.advance(301)
     assert await outcomes(chat) == []
     await chat.send("/cancel")
