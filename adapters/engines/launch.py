@@ -13,10 +13,11 @@ from pathlib import Path
 
 from adapters.app.ports.engines import EngineOutput, EngineRequest, Interrupt, ReleaseSession, SendPrompt
 from adapters.app.system import processes
+from adapters.app.system.json_type import Json
 from adapters.app.system.logs import logger
 from adapters.app.system.waiting import Signal
 from adapters.engines import terminals
-from adapters.engines.protocol import SERVERS, EngineProtocol, Json
+from adapters.engines.protocol import SERVERS, EngineProtocol
 from domain.approval import Verdict
 from domain.engine import EngineEnded, EngineErrorReported, EngineEvent
 

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from adapters.app.config.schema import ENGINES, Config
 from adapters.app.ports.engines import EngineOutput, EngineRequest, Holder, LaunchSpec
+from adapters.app.system.json_type import Json
 
-Json = dict[str, Any]
 SERVERS = "servers.json"  # the spec's, in the launch's folder
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from adapters.app.ports.transcripts import TranscriptRow
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
-from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.engine import EngineEvent, ToolCalled
 from domain.turn import Outcome, Prompt, TurnFinished, TurnQueued

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable
 
 from adapters.app.ports.engines import McpServer
-from adapters.engines.protocol import Json
+from adapters.app.system.json_type import Json
 from domain.action import Action, Option, Question
 from domain.engine import EngineErrorKind, ReasoningWritten, TextWritten, Todo, TodosListed
 from domain.message import File

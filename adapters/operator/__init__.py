@@ -18,8 +18,8 @@ from adapters.app.core.app import App
 from adapters.app.queries import formatting
 from adapters.app.system import logs
 from adapters.app.system.home import home
+from adapters.app.system.json_type import Json
 from adapters.app.usecases import doctor, inbox
-from adapters.app.usecases.inbox import Json
 from domain.values import Refused
 from projections import desk, sessions
 

@@ -38,7 +38,7 @@ class Folding:
 
     def create(self, db: sqlite3.Connection) -> None:
         db.executescript(f"BEGIN; {TABLES} {self._tables}")
-        db.execute("INSERT INTO cursor VALUES (?, 0, NULL)", (fingerprint(projections.__path__[0]),))
+        db.execute("INSERT INTO cursor VALUES (?, 0, NULL)", (source_hash(),))
         db.commit()
 
     def advance(self, db: sqlite3.Connection, log: Log, head: int, progress: Callable[[int], None]) -> None:
@@ -66,14 +66,15 @@ def _folding(*, only_shown: bool = False) -> Folding:
 
 
 @cache
-def fingerprint(package: str) -> str:
-    """Changes with the package's source, so nobody has to remember to raise a version."""
-    return sha256(b"".join(path.read_bytes() for path in sorted(Path(package).rglob("*.py")))).hexdigest()
+def source_hash() -> str:
+    """Hashes the code that views and snapshots are made with, so that they are rebuilt when it changes."""
+    files = (path for package in (domain, projections) for path in sorted(Path(package.__path__[0]).rglob("*.py")))
+    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def refuse_if_updated() -> None:
     """A program that outlasts an update would keep remaking the views of the newer ones, and they its."""
-    if fingerprint(folder := projections.__path__[0]) != fingerprint.__wrapped__(folder):
+    if source_hash() != source_hash.__wrapped__():
         raise Refused("Tapeline was updated after this program began. Start the program again.")
 
 
@@ -143,11 +144,11 @@ class SQLiteViews:
 
     def snapshot(self, stream: str) -> tuple[int, bytes] | None:
         query = "SELECT version, state FROM snapshots WHERE stream = ? AND code = ?"
-        row = self._connection().execute(query, (stream, fingerprint(domain.__path__[0]))).fetchone()
+        row = self._connection().execute(query, (stream, source_hash())).fetchone()
         return (row[0], row[1]) if row else None
 
     def keep_snapshot(self, stream: str, version: int, state: bytes) -> None:
-        row = (stream, fingerprint(domain.__path__[0]), version, state)
+        row = (stream, source_hash(), version, state)
         self._connection().execute("REPLACE INTO snapshots VALUES (?, ?, ?, ?)", row)
 
     def close(self) -> None:
@@ -178,7 +179,7 @@ class SQLiteViews:
         db = self._connect()
         try:
             code, position, hashed = db.execute("SELECT * FROM cursor").fetchone()
-            if code == fingerprint(projections.__path__[0]) and hashed == self._log.hash_at(position):
+            if code == source_hash() and hashed == self._log.hash_at(position):
                 return db
         except (sqlite3.DatabaseError, TypeError):
             pass  # damaged, which calls for the same as outdated or made from another log

@@ -1,13 +1,12 @@
 """Turns a message into the Bot API calls that deliver it, with a simpler call to try when one is rejected."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
+from adapters.app.system.json_type import Json
 from adapters.telegram.errors import Rejected
 from adapters.telegram.render import render
 from domain.message import Button, File, Message
 
-Json = dict[str, Any]
 REPEAT = "(possible repeat)\n"
 TEXT_LIMIT = 4096 - len(REPEAT)
 PHOTO_TYPES = ("image/jpeg", "image/png", "image/webp")

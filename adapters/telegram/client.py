@@ -12,6 +12,8 @@ from urllib.request import getproxies, proxy_bypass
 import adapters.telegram.lazy_aiogram  # noqa: F401
 
 # isort: split
+from itertools import count
+
 import aiohttp
 import aiohttp_socks
 from aiogram import Bot, exceptions
@@ -24,11 +26,11 @@ from aiogram.types import BufferedInputFile
 from adapters.app.config.fields import proxy_address
 from adapters.app.config.schema import Config, TelegramConfig
 from adapters.app.system.logs import debug, logger
+from adapters.app.system.waiting import retry_pause
 from adapters.telegram.errors import Blocked, Doubtful, Flooded, Moved, Rejected, TelegramError, Unreachable
 from domain.message import File
 from domain.values import Refused
 
-Json = dict[str, Any]
 NOT_CONNECTED = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -116,12 +118,11 @@ class Client:
 
     async def wait_until_reachable(self) -> None:
         """Waits until Telegram answers a call, even if with an error."""
-        pause = 0.25
-        while True:
+        for failures in count():
             try:
                 await self.call("getMe")
             except (Unreachable, Doubtful):
-                await asyncio.sleep(pause := min(pause * 1.5, 10))
+                await asyncio.sleep(retry_pause(failures))
                 continue
             except (Flooded, Rejected):
                 pass

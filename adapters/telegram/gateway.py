@@ -3,10 +3,12 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
+from itertools import count
 
 from adapters.app.chat.registry import listed
 from adapters.app.core.app import App
 from adapters.app.core.supervision import for_each, restart_on_failure
+from adapters.app.system.waiting import retry_pause
 from adapters.telegram.client import Client
 from adapters.telegram.errors import TelegramError
 from adapters.telegram.inbox import Inbox
@@ -43,14 +45,13 @@ async def run(app: App) -> None:
 
 
 async def _identify(app: App, client: Client) -> None:
-    pause = 0.25
-    while True:
+    for failures in count():
         try:
             await app.do(access.identify, Access(ACCESS), (await client.call("getMe"))["username"])
             return
         except TelegramError as error:
             app.report("connection to Telegram", str(error))
-            await asyncio.sleep(pause := min(pause * 1.5, 10))
+            await asyncio.sleep(retry_pause(failures))
 
 
 async def _publish_menu(client: Client) -> None:

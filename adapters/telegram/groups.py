@@ -4,8 +4,9 @@ import time
 
 from adapters.app.core.app import App
 from adapters.app.core.change import Change, delivery_id
+from adapters.app.system.json_type import Json
 from adapters.telegram.address import chat_of
-from adapters.telegram.client import Client, Json
+from adapters.telegram.client import Client
 from adapters.telegram.incoming import parse
 from domain.access import ACCESS, Access
 from domain.delivery import Delivery

@@ -4,11 +4,10 @@ import json
 import mimetypes
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from adapters.app.system.json_type import Json
 from adapters.telegram import rich
 
-Json = dict[str, Any]
 SPOKEN = {"voice": "audio/ogg", "audio": "audio/mpeg", "video_note": "video/mp4"}
 FILES = {"photo": "image/jpeg", "animation": "video/mp4", "video": "video/mp4", "document": "application/octet-stream"}
 # Telegram's apps turn these into styles as one types, so that __init__.py would arrive as init.py.

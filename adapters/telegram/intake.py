@@ -9,13 +9,15 @@ from contextlib import suppress
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.queries.health import CONFLICT
+from adapters.app.system.json_type import Json
 from adapters.app.system.masking import MASK
+from adapters.app.system.waiting import retry_pause
 from adapters.app.usecases import mcp_setup
 from adapters.app.usecases.projects import CREDENTIALS
 from adapters.telegram import groups, rich
 from adapters.telegram.address import chat_of
 from adapters.telegram.batching import is_command
-from adapters.telegram.client import Client, Json
+from adapters.telegram.client import Client
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
 from adapters.telegram.incoming import full_name, parse
 from domain import access, update
@@ -60,7 +62,7 @@ class Intake:
 
     async def poll(self) -> None:
         """Fetches and stores updates by long polling, until it is cancelled."""
-        offset, pause = None, 0.25
+        offset, failures = None, 0
         seconds = max(1, int(min(POLL_SECONDS, self._client.settings.timeout_seconds)))
         while True:
             wait = seconds if self._app.polled_at else 0  # the first says at once what was waiting
@@ -68,8 +70,8 @@ class Intake:
                 updates = await self._client.call("getUpdates", offset=offset, timeout=wait, allowed_updates=KINDS)
             except TelegramError as error:
                 await self._poll_failed(error)
-                pause = min(pause * 1.5, 10)
-                await asyncio.sleep(error.seconds if isinstance(error, Flooded) else pause)
+                await asyncio.sleep(error.seconds if isinstance(error, Flooded) else retry_pause(failures))
+                failures += 1
                 continue
             self._app.report("connection to Telegram", None)
             if time.monotonic() > self._conflict_at + CONFLICT_SECONDS:  # two pollers each win some polls
@@ -77,7 +79,7 @@ class Intake:
             await self.take(updates)
             self._app.polled_at = time.time()
             # After a quiet week the ids start again, and an old offset would confirm them unseen.
-            offset, pause = updates[-1]["update_id"] + 1 if updates else None, 0.25
+            offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
 
     async def _poll_failed(self, error: TelegramError) -> None:
         problem = str(error)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.system.logs import logger
+from adapters.app.system.waiting import retry_pause
 from adapters.telegram.address import address_of
 from adapters.telegram.calls import Call, calls_of
 from adapters.telegram.client import Client
@@ -118,7 +119,7 @@ class Outbox:
         except Unreachable as error:
             if call.file and state.deferrals >= FILE_ATTEMPTS and not error.lasting:  # though Telegram answers others
                 return await self._skip_file(call.file, queued, error, last)
-            pause = min(0.25 * 2 ** min(state.deferrals, 12), 600 if error.lasting else 30)
+            pause = retry_pause(state.deferrals, 600 if error.lasting else 30)
             return DeliveryDeferred(until=time.time() + pause, reason=str(error), doubtful=error.doubtful)
         except Moved as moved:
             await self._app.do(access.move, Access(ACCESS), int(root_chat(queued.chat)), moved.chat)

@@ -13,10 +13,11 @@ from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.core.live_turns import FIRST_WORDS
 from adapters.app.reactions.answers import preview_key
+from adapters.app.system.json_type import Json
 from adapters.app.system.waiting import wait_any
 from adapters.telegram import frames
 from adapters.telegram.address import address_of
-from adapters.telegram.calls import NO_LINK_PREVIEW, TEXT_LIMIT, Call, Json, keyboard
+from adapters.telegram.calls import NO_LINK_PREVIEW, TEXT_LIMIT, Call, keyboard
 from adapters.telegram.client import Client
 from adapters.telegram.errors import Flooded, Rejected, TelegramError
 from adapters.telegram.limiter import Limiter

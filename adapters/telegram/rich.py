@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-Json = dict[str, Any]
+from adapters.app.system.json_type import Json
+
 MARKS = {
     "bold": ("**", "**"),
     "italic": ("*", "*"),

@@ -1,6 +1,7 @@
 """Tapeline's own tools and real outside servers, on the real engines."""
 
 import asyncio
+import inspect
 import json
 import os
 import shlex
@@ -54,7 +55,12 @@ async def site():
 
 
 def test_the_tools_and_the_presets_are_those_that_are_described_and_tested():
-    assert json.loads((ROOT / "adapters/mcp/tools.json").read_text()).keys() == TOOLS.keys()
+    described = json.loads((ROOT / "adapters/mcp/tools.json").read_text())
+    assert described.keys() == TOOLS.keys()
+    for name, tool in described.items():
+        _, *parameters = inspect.signature(TOOLS[name]).parameters.values()
+        assert [each.name for each in parameters if each.default is each.empty] == list(tool.get("required", ()))
+        assert [each.name for each in parameters if each.default is not each.empty] == list(tool.get("optional", ()))
     pinned = json.loads((ROOT / "tests/agents/package.json").read_text())["dependencies"]
     for name in ("browser", "memory"):
         package, _, version = PRESETS[name].command[-1].rpartition("@")

@@ -95,7 +95,9 @@ def test_a_queue_ends(app, run):
 
 def test_an_endless_line_of_an_engines_is_left_out_and_the_turn_goes_on(app, run):
     def write(path, turn):
-        hollow(path, ENDLESS, b"{", b"\n" + lines("pi", "stream").replace(TURN.encode(), turn.encode()))
+        with path.open("wb") as file:  # not sparse: zeroes in an engine's output mean a power cut
+            file.writelines(b"{" * (1 << 20) for _ in range(ENDLESS >> 20))
+            file.write(b"\n" + lines("pi", "stream").replace(TURN.encode(), turn.encode()))
 
     session, [end] = run(heard(app, "pi", write))
     assert end.answer == "Done." and "over 128 MiB" in str(list(app.journal.log.stream(f"session:{session}")))

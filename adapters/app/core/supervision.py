@@ -2,26 +2,25 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from itertools import count
 from sqlite3 import Connection
 
 from adapters.app.core.app import App
 from adapters.app.system.logs import logger
-from adapters.app.system.waiting import Signal, wait_any
+from adapters.app.system.waiting import Signal, retry_pause, wait_any
 
 Worker = Callable[[], Awaitable[object]]
 
 
 async def restart_on_failure(name: str, work: Worker) -> None:
     """Runs `work` until it returns, starting it again whenever it fails."""
-    pause = 0.25
-    while True:
+    for failures in count():
         try:
             await work()
             return
         except Exception:
             logger().exception("A worker failed, and starts again.", worker=name)
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, 10)
+        await asyncio.sleep(retry_pause(failures))
 
 
 async def run_all(workers: Mapping[str, Worker]) -> None:

@@ -26,8 +26,6 @@ def workspace(app: App) -> str:
 
 
 def default_folder(app: App) -> str:
-    if not app.config.folder:
-        os.makedirs(workspace(app), exist_ok=True)
     return true_path(app.config.folder or workspace(app))
 
 

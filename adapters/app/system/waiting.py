@@ -24,3 +24,8 @@ class Signal:
 
 async def wait_any(*changed: asyncio.Future[Any], seconds: float | None = None) -> None:
     await asyncio.wait(changed, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+
+
+def retry_pause(failures: int, longest: float = 10) -> float:
+    """Returns the seconds to wait before the next try. They double with each earlier failure, up to `longest`."""
+    return float(min(0.25 * 2 ** min(failures, 12), longest))

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 from adapters.app.core import zone
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
+from adapters.app.queries import search
 from adapters.app.queries.routine_history import summary
 from adapters.app.system.home import service_runs
 from adapters.app.usecases import gate, permits, routine_setup
@@ -25,7 +26,7 @@ from domain.session.turns import check_prompt
 from domain.text import clipped, headline
 from domain.turn import Prompt
 from domain.values import Refused
-from projections import routines, search
+from projections import routines
 from projections import sessions as listing
 
 MODES: tuple[Mode, ...] = get_args(Mode)  # the strictest first
@@ -169,11 +170,8 @@ def send_file(caller: Caller, path: str, caption: str = "") -> str:
 
 @tool
 def search_sessions(caller: Caller, words: str) -> str:
-    app, lines = caller.change.app, []
-    for position in search.positions(app.views, words, FOUND, caller.scope, caller.session.place, caller.session.id):
-        if (event := app.journal.log.event(position)) and (text := search.text_of(event)):
-            start = max(0, text.lower().find(search.terms(words)[0].lower()) - 150)
-            lines.append(f"{zone.shown(event.at)} · session {event.session} · {headline(text[start:], 400)}")
+    hits = search.find(caller.change.app.journal.store, words, FOUND, caller.scope, beside=caller.session, around=200)
+    lines = [f"{zone.shown(hit.event.at)} · session {hit.session.id} · {hit.snippet}" for hit in hits]
     return "\n".join(lines) or "No other session of this folder has those words."
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from sqlite3 import Connection
-from typing import Any
 
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
 from adapters.app.queries import formatting, machines
 from adapters.app.queries.formatting import request_text
 from adapters.app.queries.history import history
+from adapters.app.system.json_type import Json
 from adapters.app.system.processes import refuse_agents
 from adapters.app.usecases import gate
 from adapters.app.usecases.replies import send
@@ -18,8 +18,6 @@ from domain.turn import TurnFinished
 from domain.values import Refused
 from projections import desk
 from projections import sessions as listing
-
-Json = dict[str, Any]
 
 
 def _asks(session: Session, asked: Approval) -> str:

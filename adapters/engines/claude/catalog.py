@@ -1,8 +1,8 @@
 """What Claude Code offers, from its answers to a survey."""
 
 from adapters.app.ports.engines import Catalog, Model
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
-from adapters.engines.protocol import Json
 
 
 def catalog(offered: Json, tools: list[str], window: int, reported: list[Json]) -> Catalog:

@@ -18,12 +18,13 @@ from adapters.app.ports.engines import (
     SendPrompt,
     TextDelta,
 )
+from adapters.app.system.json_type import Json
 from adapters.engines import terminals, translation
 from adapters.engines.claude import terminal, wakeups
 from adapters.engines.claude.catalog import catalog
 from adapters.engines.claude.tools import action_of, answered, planning
 from adapters.engines.claude.trust import distrusted
-from adapters.engines.protocol import EngineProtocol, Json, Records
+from adapters.engines.protocol import EngineProtocol, Records
 from domain.action import Action
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (

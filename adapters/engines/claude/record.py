@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from adapters.app.system.json_type import Json
 from adapters.engines.claude import tools
-from adapters.engines.protocol import Json
 from adapters.engines.reader import Opening, Reader, end, prompt, text_in, written
 from domain.engine import EngineEvent, ToolFinished, UsageReported
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from uuid import NAMESPACE_OID, uuid5
 
-from adapters.engines.protocol import Json
+from adapters.app.system.json_type import Json
 from domain.engine import WakeupCleared, WakeupSet
 
 LOOP = "loop"  # the name of the one timer that ScheduleWakeup keeps

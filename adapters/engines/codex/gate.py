@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from adapters.app.ports.engines import LaunchSpec, McpServer
 from adapters.app.system import processes
-from adapters.engines.protocol import Json
+from adapters.app.system.json_type import Json
 
 # A thread that starts writable marks the project as trusted in the person's config. So each turn lifts the sandbox
 # instead, in which an allowed command would run half-way or not at all.

@@ -1,8 +1,8 @@
 """Codex's items as actions and results."""
 
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.protocol import Json
 from domain import policy
 from domain.action import Action, Option, Question
 from domain.engine import EngineErrorKind, ToolFinished

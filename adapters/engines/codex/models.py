@@ -1,7 +1,7 @@
 """The models that Codex offers, from the answers of its handshake."""
 
 from adapters.app.ports.engines import Model
-from adapters.engines.protocol import Json
+from adapters.app.system.json_type import Json
 
 
 def listed(known: Json) -> tuple[Model, ...]:

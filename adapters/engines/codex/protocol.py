@@ -18,9 +18,10 @@ from adapters.app.ports.engines import (
     SendPrompt,
     TextDelta,
 )
+from adapters.app.system.json_type import Json
 from adapters.engines import terminals, translation
 from adapters.engines.codex import gate, home, items, models, requests, thread_lock
-from adapters.engines.protocol import EngineProtocol, Json, Records
+from adapters.engines.protocol import EngineProtocol, Records
 from adapters.engines.turn_tracker import PLAN, PLAN_DECLINED, TurnTracker, after_plan
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (

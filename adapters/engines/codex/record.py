@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from adapters.app.system.json_type import Json
 from adapters.engines.codex import items
-from adapters.engines.protocol import Json
 from adapters.engines.reader import Opening, Reader, end, prompt, text_in
 from domain.engine import EngineEvent, ReasoningWritten, TextWritten, ToolCalled, UsageReported
 

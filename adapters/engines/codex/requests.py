@@ -1,8 +1,8 @@
 """What Codex asks, and the form that each answer takes."""
 
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.codex import items
-from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.approval import Verdict
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from adapters.engines.protocol import Json
+from adapters.app.system.json_type import Json
 
 AT_ONCE = ("-c", "thread_unload_delay_secs=0")
 

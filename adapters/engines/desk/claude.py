@@ -13,6 +13,7 @@ from adapters.app.core.terminal_connections import HOLD, SETTLE_SECONDS
 from adapters.app.ports.engines import SendPrompt
 from adapters.app.ports.store import EventFilter
 from adapters.app.queries import budget
+from adapters.app.system.json_type import Json
 from adapters.app.system.logs import logger
 from adapters.app.system.sockets import listener
 from adapters.app.system.waiting import wait_any
@@ -20,7 +21,6 @@ from adapters.app.usecases import terminal_requests
 from adapters.engines.claude.record import REPLY
 from adapters.engines.claude.tools import action_of, answered
 from adapters.engines.desk.settings import CARD
-from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.approval import Verdict
 from domain.desk import DESK, Desk

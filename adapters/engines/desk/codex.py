@@ -13,11 +13,11 @@ import aiohttp
 from adapters.app.core.app import App
 from adapters.app.core.terminal_connections import TerminalConnection
 from adapters.app.ports.engines import SendPrompt
+from adapters.app.system.json_type import Json
 from adapters.app.usecases import terminal_requests
 from adapters.engines import terminals, translation
 from adapters.engines.codex import requests
 from adapters.engines.codex.protocol import CLIENT
-from adapters.engines.protocol import Json
 
 LOOK_SECONDS = 0.5
 LONGEST_PAUSE = 2

@@ -9,11 +9,12 @@ from watchfiles import awatch
 from adapters.app.config.schema import ENGINES
 from adapters.app.core.app import App
 from adapters.app.ports.transcripts import Transcript
+from adapters.app.system.json_type import Json
 from adapters.app.system.logs import logger
 from adapters.app.system.waiting import Signal, wait_any
 from adapters.app.usecases import terminal_recording
 from adapters.engines import terminals, transcripts
-from adapters.engines.protocol import Json, protocol_of
+from adapters.engines.protocol import protocol_of
 
 LOOK_SECONDS = 0.5  # for a folder that is not there yet, or at a record that Tapeline's own engine has
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from adapters.app.config.schema import Config
 from adapters.app.core.terminal_connections import HOLD
+from adapters.app.system.json_type import Json
 from adapters.app.system.processes import MARK
 from adapters.engines import terminals
-from adapters.engines.protocol import Json
 from domain.values import Refused
 
 CARD = "hooks.card"  # the service's process id, its Python and the hook's script

@@ -5,7 +5,7 @@ The server's own way would run the shell snippets of a template, and read the fi
 
 import re
 
-from adapters.engines.opencode.link import Json
+from adapters.app.system.json_type import Json
 from adapters.engines.opencode.server import Unavailable
 
 SNIPPET = re.compile(r"!`([^`]+)`")

@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx
 
+from adapters.app.system.json_type import Json
 from adapters.engines.opencode import permissions, server
 from adapters.engines.opencode.server import Unavailable
 
-Json = dict[str, Any]
 CALL_SECONDS = 60
 HEARTBEATS_SECONDS = 25  # the server sends one every 10
 

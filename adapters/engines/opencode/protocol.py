@@ -21,9 +21,10 @@ from adapters.app.ports.engines import (
     SendPrompt,
     TextDelta,
 )
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.opencode import terminal, tools
-from adapters.engines.protocol import SERVERS, EngineProtocol, Json, Records
+from adapters.engines.protocol import SERVERS, EngineProtocol, Records
 from adapters.engines.turn_tracker import PLAN_DECLINED, TurnTracker, after_plan
 from domain.action import Action
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from adapters.app.ports.transcripts import Transcript, TranscriptRow, Warn
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.opencode import tools
-from adapters.engines.protocol import Json
 from adapters.engines.reader import DAMAGE, end, piece, prompt
 from adapters.engines.terminals import database
 from domain.engine import EngineEvent, ReasoningWritten, TextWritten, ToolCalled, UsageReported

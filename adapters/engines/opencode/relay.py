@@ -15,8 +15,9 @@ from secrets import token_hex
 
 import httpx
 
+from adapters.app.system.json_type import Json
 from adapters.engines.opencode import commands, servers
-from adapters.engines.opencode.link import Json, Link
+from adapters.engines.opencode.link import Link
 from adapters.engines.opencode.server import Unavailable
 
 SILENCE_SECONDS = 15

@@ -7,7 +7,8 @@ import time
 from hashlib import sha256
 from pathlib import Path
 
-from adapters.engines.opencode.link import Json, Link
+from adapters.app.system.json_type import Json
+from adapters.engines.opencode.link import Link
 
 NOTHING = {"permission": "*", "pattern": "*", "action": "deny"}  # a denied tool is not offered
 LATEST = "-latest"  # among the servers' names, for when the launch that last set them began

@@ -3,9 +3,9 @@
 import posixpath
 import re
 
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.protocol import Json
 from domain.action import Action
 from domain.engine import ToolFinished
 

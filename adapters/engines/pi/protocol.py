@@ -19,9 +19,10 @@ from adapters.app.ports.engines import (
     SendPrompt,
     TextDelta,
 )
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.pi import terminal, tools
-from adapters.engines.protocol import EngineProtocol, Json, Records
+from adapters.engines.protocol import EngineProtocol, Records
 from adapters.engines.turn_tracker import TurnTracker
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (

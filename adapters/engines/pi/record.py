@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from adapters.app.system.json_type import Json
 from adapters.engines.pi import tools
-from adapters.engines.protocol import Json
 from adapters.engines.reader import Opening, Reader, end, prompt, text_in, written
 from domain.engine import EngineErrorReported, EngineEvent, ToolFinished, UsageReported
 from domain.turn import Outcome

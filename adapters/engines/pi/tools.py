@@ -3,9 +3,9 @@
 import posixpath
 from urllib.parse import unquote, urlsplit
 
+from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.diffs import replacement
-from adapters.engines.protocol import Json
 from domain.action import Action, Option, Question
 
 YES = "Yes"
