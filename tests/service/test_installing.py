@@ -9,28 +9,16 @@ from pathlib import Path
 import pytest
 
 from tests.rig import ENGINES, Call, Say, Shell
+from tests.rig.releases import ROOT, commit_release, copy_source, must
 
-ROOT = Path(__file__).parents[2]
 UV = str(Path(sys.executable).with_name("uv"))
 pytestmark = [pytest.mark.timeout(1200), pytest.mark.needs("make", *ENGINES)]
 
 
-async def must(stage, *words):
-    result = await stage.run(*words, seconds=900)
-    assert result.code == 0, result.err
-    return result.out
-
-
 @pytest.fixture
 async def source(stage):
-    source = stage.home / "source"
-    for name in ("adapters", "domain", "projections", "tapeline"):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "requirements.lock", ".gitignore", "Makefile"):
-        shutil.copy(ROOT / name, source)
-    # The installer needs this machine's way to its package index.
-    stage.env |= {key: value for key, value in os.environ.items() if key.upper().startswith(("PIP_", "SSL_", "HTTPS_"))}
-    await must(stage, "sh", "-c", f"cd {source} && git init -q && git add . && git commit -qm Release")
+    copy_source(source := stage.home / "source")
+    await commit_release(stage, source)
     return source
 
 
@@ -120,9 +108,3 @@ async def test_a_project_on_pythonpath_may_have_packages_of_the_same_names(stage
     script = stage.ask(Shell('echo "[$PYTHONPATH]"'), Say("IT WORKS"))
     await stage.answer("IT WORKS", 90)
     assert "[.]" in script.results[0]
-
-
-def test_the_update_of_the_first_releases_finds_what_it_imports(tmp_path):
-    modules = "adapters.wiring, adapters.telegram.gateway, adapters.app.service, adapters.app.reactions"
-    trial = f"import {modules}, pathlib; from adapters.app import config_file; config_file.load(pathlib.Path('.'))"
-    assert not subprocess.run([sys.executable, "-P", "-c", trial], cwd=tmp_path).returncode

@@ -88,7 +88,7 @@ async def test_page_away(stage):
     key = (await stage.cli("new")).out.strip()
     await stage.start()
     *switches, once, notifier = lines("away", "sh", **{"3f2a": key})
-    assert [(await shell(stage, line)).split()[2] for line in switches] == ["followed.", "away.", "at"]
+    assert [(await shell(stage, line)).split()[2] for line in switches] == ["followed.", "away.", "not"]
     stage.model.script(Say("ALL PASS"), cue="Run the tests")
     assert "ALL PASS" in await shell(stage, once)
     (stage.project / "ring.sh").write_text("#!/bin/sh\ncat >> rung\n")

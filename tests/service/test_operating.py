@@ -1,8 +1,6 @@
 """Looking after the service from the chat."""
 
 import asyncio
-import os
-import shutil
 import site
 import sys
 from pathlib import Path
@@ -13,6 +11,7 @@ from adapters.app.core import supervision
 from adapters.app.system.waiting import Signal
 from tests.automation.support import shift_clock
 from tests.rig import GROUP, OWNER, TOKEN, Call, Hold, Say, Shell
+from tests.rig.releases import commit_release, copy_source, must
 from tests.sessions.test_context import command
 
 ROOT = Path(__file__).parents[2]
@@ -90,37 +89,28 @@ async def test_a_worker_that_fails_starts_again_and_blocks_no_other():
 @pytest.mark.parametrize("installed_from", ["a checkout", "a git address", "a checkout, by uv", "a git address, by uv"])
 async def test_an_update_asks_and_one_that_fails_leaves_the_old_version(stage, installed_from):
     source, checkout, venv = (stage.home / name for name in ("source", "checkout", "venv"))
-    for name in ("adapters", "domain", "projections", "tapeline"):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "requirements.lock", ".gitignore"):
-        shutil.copy(ROOT / name, source)
-    # The installer needs this machine's way to its package index, to fetch the build tool.
-    stage.env |= {
-        name: value for name, value in os.environ.items() if name.upper().startswith(("PIP_", "SSL_", "HTTPS_", "UV_"))
-    }
-
-    async def must(*words):
-        result = await stage.run(*words, seconds=400)
-        assert result.code == 0, result.err
+    copy_source(source)
 
     async def release(version, breakage=""):
         project = (ROOT / "pyproject.toml").read_text().split("\n")
         lines = [f'version = "{version}"' if line.startswith("version =") else line for line in project]
         (source / "pyproject.toml").write_text("\n".join(lines))
         (source / "domain/__init__.py").write_text(breakage)
-        await must("sh", "-c", f"cd {source} && git init -q && git add . && git commit -qm {version}")
+        await commit_release(stage, source)
 
     await release("1.0.0")
-    await must("git", "clone", source, checkout)
+    await must(stage, "git", "clone", source, checkout)
     what = checkout if "checkout" in installed_from else f"git+file://{source}"
     if installed_from.endswith("by uv"):  # an isolated tool, with no pip
         (stage.bin / "uv").symlink_to(Path(sys.executable).with_name("uv"))
         stage.env |= {"UV_TOOL_BIN_DIR": str(venv / "bin"), "UV_PYTHON_DOWNLOADS": "never"}
-        await must("uv", "tool", "install", "--python", sys.executable, what)
+        await must(stage, "uv", "tool", "install", "--python", sys.executable, what)
     else:
-        await must(sys.executable, "-m", "venv", "--without-pip", venv)
+        await must(stage, sys.executable, "-m", "venv", "--without-pip", venv)
         next(venv.glob("lib/*/site-packages")).joinpath("z.pth").write_text("\n".join(site.getsitepackages()))
-        await must(venv / "bin/python", "-m", "pip", "install", "--no-deps", *["--editable"] * (what == checkout), what)
+        await must(
+            stage, venv / "bin/python", "-m", "pip", "install", "--no-deps", *["--editable"] * (what == checkout), what
+        )
     stage.command = [str(venv / "bin/tapeline"), "serve"]
     await stage.start()
     await command(stage, "/update", "is the latest")
@@ -130,7 +120,7 @@ async def test_an_update_asks_and_one_that_fails_leaves_the_old_version(stage, i
     ]:
         await release(version, breakage)
         if installed_from == "a checkout, by uv":  # which does not update the tool's copy
-            await must("git", "-C", checkout, "pull")
+            await must(stage, "git", "-C", checkout, "pull")
         card = await command(stage, "/update", f"Available: {version}")
         assert "Installed: 1.0.0" in card.text
         since = len(stage.api.shown)
