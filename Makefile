@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 AGENTS := tests/agents/node_modules/.package-lock.json
 
-.PHONY: run quick test lint bench chaos demo docs lock venv
+.PHONY: run quick test lint bench chaos demo docs picture lock venv
 
 run: .venv/.run
 	$(BIN)/tapeline serve
@@ -35,6 +35,9 @@ demo: .venv/.dev $(AGENTS)
 
 docs: .venv/.dev
 	$(BIN)/python -m tests.references
+
+picture: .venv/.dev $(AGENTS)
+	$(BIN)/python -m tests.picture
 
 # The result names versions only, so it works with any index.
 lock:

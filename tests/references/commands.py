@@ -8,10 +8,13 @@ from adapters import cli
 from adapters.app.chat.dispatch import Group
 from adapters.app.chat.registry import listed
 from adapters.cli import base
+from adapters.cli.help import SECTIONS
 
+OPENING = """# Commands
 
-def row(words, *cells):
-    return "| " + " | ".join(text.replace("|", "\\|") for text in (f"`{words}`", *cells)) + " |"
+`make docs` generates this page. `/help diff` explains a chat command with an example, and `tapeline replay --help`
+lists the options of a terminal command.
+"""
 
 
 def terminal_commands(words, command):
@@ -23,16 +26,20 @@ def terminal_commands(words, command):
 
 
 def text():
-    lines = ["# Commands", "", "This page is made from the code by `make docs`."]
+    lines = [OPENING, "## In the chat"]
     for group in get_args(Group):
-        lines += ["", f"## {group}", "", "| In the chat | Does | Example |", "|---|---|---|"]
+        lines += ["", f"### {group}", ""]
         for each in listed():
             also = f" (also /{', /'.join(each.aliases)})" if each.aliases else ""
             if each.group == group:
-                example = f"`{each.example}`" if each.example else ""
-                lines.append(row(f"/{each.name} {each.usage}".strip(), each.summary + also, example))
+                lines.append(f"- `{f'/{each.name} {each.usage}'.strip()}` {each.summary}{also}")
     cli.load([])
-    lines += ["", "## Command line", "", "`--help` gives each one's options.", "", "| Command | Does |", "|---|---|"]
-    for words, command in terminal_commands(["tapeline"], typer.main.get_command(base.cli)):
-        lines.append(row(" ".join(words), " ".join((command.help or "").split("\n\n")[0].split())))
+    lines += ["", "## In the terminal", "", "Each of these follows `tapeline`."]
+    commands = list(terminal_commands(["tapeline"], typer.main.get_command(base.cli)))
+    placed = {name for names in SECTIONS.values() for name in names}
+    for heading, names in {**SECTIONS, "Other": sorted({words[1] for words, _ in commands} - placed)}.items():
+        lines += ["", f"### {heading}", ""] if names else []
+        for words, command in (each for name in names for each in commands if each[0][1] == name):
+            summary = " ".join((command.help or "").split("\n\n")[0].split())
+            lines.append(f"- `{' '.join(words[1:])}` {summary}")
     return "\n".join([*lines, ""])

@@ -9,9 +9,9 @@ from adapters.app.config_file import SECTIONS
 
 OPENING = """# Configuration
 
-Tapeline keeps everything in `$TAPELINE_HOME` (`~/.tapeline`, mode 0700). Settings are in `config.toml` there, and all
-are optional. Each can also come from the environment, as `TAPELINE_APPROVALS` or `TAPELINE_TELEGRAM__TOKEN`, which goes
-before the file. A `.env` is never read. This page is made from the code by `make docs`.
+Settings are in `config.toml` in Tapeline's home (`$TAPELINE_HOME`, by default `~/.tapeline`, mode 0700). All are
+optional. A variable such as `TAPELINE_APPROVALS` or `TAPELINE_TELEGRAM__TOKEN` overrides the file, and `.env` files are
+never read. `make docs` generates this page.
 
 ```toml
 engine = "codex"
@@ -33,7 +33,7 @@ def table(title, section):
 
 
 def text():
-    sections = {"At the top": Config, ", ".join(f"`[{name}]`" for name in ENGINES): EngineConfig}
+    sections = {"Top level": Config, ", ".join(f"`[{name}]`" for name in ENGINES): EngineConfig}
     sections |= {f"`[{name}]`": each for name, each in SECTIONS.items() if each is not EngineConfig}
     sections["`[mcp.NAME]`"] = McpConfig
     return "\n".join([OPENING, *(line for title, each in sections.items() for line in table(title, each))])

@@ -61,13 +61,18 @@ def test_no_example_is_left_out():
     assert {name for name, kinds in pages.items() if kinds} == tested
 
 
-async def test_page_start(stage):
+async def test_page_install(stage):
     del stage.config["telegram"]["token"], stage.config["telegram"]["allowed_users"]
-    for line in lines("start", "sh", TOKEN=TOKEN):
+    for line in lines("install", "sh", TOKEN=TOKEN):
         await shell(stage, line)
+    await stage.start()
+    await chat(stage, ["/status"], ["Folder:"])
+
+
+async def test_page_start(stage):
     (stage.home / "code/site").mkdir(parents=True)
     await stage.start()
-    await chat(stage, lines("start", "chat"), ["New session", f"Folder: {stage.home}/code/site", "/undo"])
+    await chat(stage, lines("start", "chat"), ["New session", f"Folder: {stage.home}/code/site", "as a patch file"])
 
 
 async def test_page_automation(stage):
@@ -131,6 +136,7 @@ async def test_page_machines(stage):
 async def test_page_extending(stage):
     for name in ("adapters", "domain", "projections", "tapeline"):
         shutil.copytree(ROOT / name, stage.home / "source" / name)
+    (stage.home / "source/tests/quick").mkdir(parents=True)
     for _, source in blocks("docs/extending.md"):
         (stage.home / "source" / source.partition("\n")[0].removeprefix("# ")).write_text(source)
     stage.env["PYTHONPATH"] = str(stage.home / "source")
