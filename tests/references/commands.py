@@ -12,8 +12,8 @@ from adapters.cli.help import SECTIONS
 
 OPENING = """# Commands
 
-`make docs` generates this page. `/help diff` explains a chat command with an example, and `tapeline replay --help`
-lists the options of a terminal command.
+`make docs` generates this page. `/help diff` explains a chat command in more detail, and `--help` lists the options
+of a terminal command.
 """
 
 
@@ -32,7 +32,8 @@ def text():
         for each in listed():
             also = f" (also /{', /'.join(each.aliases)})" if each.aliases else ""
             if each.group == group:
-                lines.append(f"- `{f'/{each.name} {each.usage}'.strip()}` {each.summary}{also}")
+                example = f". Example: `{each.example}`" if each.example else ""
+                lines.append(f"- `{f'/{each.name} {each.usage}'.strip()}` {each.summary}{also}{example}")
     cli.load([])
     lines += ["", "## In the terminal", "", "Each of these follows `tapeline`."]
     commands = list(terminal_commands(["tapeline"], typer.main.get_command(base.cli)))
