@@ -29,6 +29,10 @@ OPENING = """# Events
 
 A field is a string unless a type follows it, and `[T]` is a list. A field marked `?` is left out when it has no value.
 Events marked † also have `turn`, the turn's id, and `offset`, a position in the engine's output. Either may be absent.
+
+Stored names never change, so some differ from the manual: a `chore` is slow work with no model, such as `/shell`; a
+`routine` is a job or a watch; a `project` is a named folder; a `rewind` is an undo or a redo; a `transcript` is a
+session file; `desk` is away mode; and `native` is the id that an engine gives a session.
 """
 TURN_FIELDS = {"turn", "offset"}
 WORDS: dict[object, str] = {str: "str", int: "int", float: "float", bool: "bool", bytes: "base64"}
