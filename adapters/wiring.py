@@ -1,4 +1,4 @@
-"""The one place that plugs adapters into ports. Each is imported when it is needed, so commands start quickly."""
+"""Connects the adapters to the ports. Each adapter is imported only when needed, so commands start quickly."""
 
 import gc
 import sys
@@ -54,14 +54,14 @@ def _store(log: Log, folder: Path, machine: str = "") -> Store:
     return Store(log, SQLiteViews(folder / "views.db", log), machine)
 
 
-def open_store(folder: Path, *, witnessed: bool = False) -> Store:
+def open_store(folder: Path, *, track_head: bool = False) -> Store:
     from adapters.store.sqlite import SQLiteLog
 
-    return _store(SQLiteLog(folder / "log.db", witnessed=witnessed), folder)
+    return _store(SQLiteLog(folder / "log.db", track_head=track_head), folder)
 
 
 def _wipe_mirror() -> None:
-    """On connections of its own, so that a thread can do it."""
+    """Erases forgotten text from the local mirror. It opens its own connections, so it can run in a thread."""
     from adapters.app.usecases.local_erasure import wipe
     from adapters.store.sqlite import SQLiteLog
 
@@ -80,7 +80,7 @@ def _open() -> "tuple[Store, Callable[[], ChangeNotifier], Cluster | None]":
         return FifoNotifier(home() / "bells")
 
     if not (settings := opening.shared_by(home())):
-        return open_store(home(), witnessed=True), own_notifier, None
+        return open_store(home(), track_head=True), own_notifier, None
     log, founder = opening.shared_log(home(), settings)
     from adapters.app import config_file
     from adapters.store.machine_names import check_name
@@ -137,7 +137,7 @@ class Wiring(ExitStack):
             refuse_if_updated()
             return self.app(config)
 
-        refuse_if_updated()  # which notes the code as it is now
+        refuse_if_updated()  # the first call remembers the code's fingerprint
         Operator(open_app, self.telegram).run()
 
     def serve_pages(self, port: int) -> None:
@@ -216,7 +216,7 @@ class Wiring(ExitStack):
 
 
 def main() -> None:
-    gc.disable()  # importing makes no garbage worth the search
+    gc.disable()  # collecting garbage during imports only wastes time
     from adapters import cli
 
     cli.load(sys.argv[1:2])

@@ -49,7 +49,7 @@ class Access(State):
     moved: Mapping[int, int] = field(default_factory=dict)
 
     def users(self, configured: Sequence[int]) -> list[int]:
-        """The owner comes first."""
+        """Lists the configured and the paired users, with the owner first."""
         return list(dict.fromkeys((*configured, *self.paired)))
 
     def offers_code(self, code: str, now: float) -> bool:
@@ -102,7 +102,10 @@ def move(access: Access, old: int, new: int) -> Iterator[Event]:
 
 
 def scope_of(chat: str | None, owner: str | None) -> str | None:
-    """The chat whose sessions and jobs this one may see. None, for all, in the owner's private chat and the CLI."""
+    """Returns the chat whose sessions and jobs `chat` may see.
+
+    The owner's private chat and the CLI get None, which means all of them.
+    """
     return None if not chat or root_chat(chat) == owner else root_chat(chat)
 
 

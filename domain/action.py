@@ -1,4 +1,4 @@
-"""A tool call in words that fit every engine."""
+"""Describes a tool call in the same terms for every engine."""
 
 import re
 from typing import Literal
@@ -42,7 +42,7 @@ class Action(Value):
 
     @property
     def label(self) -> str:
-        """The tool in plain words: "Read File" for `mcp__fs__read_file`."""
+        """Returns the tool's name in plain words, such as "Read File" for `mcp__fs__read_file`."""
         if self.kind == "shell":
             return "Run"
         name = self.tool.rpartition("__")[2] or self.kind

@@ -10,7 +10,7 @@ from domain.event import Body, StateMachine
 
 Decision = Literal["rule", "once", "turn", "always", "answered", "rejected", "barred", "expired"]
 REFUSALS = ("rejected", "barred", "expired")
-Answers = tuple[tuple[str, ...], ...]  # for each question, what was chosen or typed
+Answers = tuple[tuple[str, ...], ...]  # for each question, the options that were chosen or the text that was typed
 
 
 class ApprovalEvent(EngineEvent):
@@ -103,7 +103,7 @@ class Approval:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the engine is told."""
+    """The decision on an approval request, in the form that is sent to the engine."""
 
     request: str
     decision: Decision
@@ -116,12 +116,12 @@ class Verdict:
 
     @property
     def remarks(self) -> str:
-        """The person's own words against it, if they gave any."""
+        """Returns the reason that the person gave for rejecting the call, if any."""
         return self.reason if self.decision == "rejected" else ""
 
     @property
     def explanation(self) -> str:
-        """Why it was refused, as the model reads it."""
+        """Returns the text that tells the model why the call was refused."""
         if self.decision != "rejected":
             return self.reason
         return f"The person rejected this, and said: {self.reason}" if self.reason else "The person rejected this."

@@ -1,4 +1,4 @@
-"""One day's budget. Its id is the local date."""
+"""Tracks whether one day's spending budget was nearly or fully used. The stream's id is the local date."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""A chat or a topic in one: its current session and its choices. Its id is `CHAT` or `CHAT:TOPIC`."""
+"""Holds the current session and the settings of a chat or forum topic. Its id is `CHAT` or `CHAT:TOPIC`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from typing import Literal, Self
 from domain.engine import ModelSettings
 from domain.event import Event, State
 
-ARGUMENT_SECONDS = 300  # for which a command waits for its argument
+ARGUMENT_SECONDS = 300  # how long a command waits for its missing argument
 Verbosity = Literal["quiet", "normal", "full"]
 
 
@@ -68,7 +68,7 @@ class Chat(State):
 
 
 def root_chat(chat: str | None) -> str:
-    """The chat itself, for a topic of it too."""
+    """Returns the chat's id without the forum topic."""
     return (chat or "").partition(":")[0]
 
 

@@ -1,4 +1,4 @@
-"""Checkpoints of a session's folder, around each turn that may change it, and the rewinds that they allow."""
+"""Tracks the checkpoints taken before and after each turn that may change files, and undo and redo ("rewinds")."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,7 +10,7 @@ Direction = Literal["undo", "redo"]
 
 
 class CheckpointWanted(Event, name="checkpoint.wanted"):
-    """A turn's first change was allowed. The engine is told so once the checkpoint is taken."""
+    """A turn's first change was allowed. The engine waits for the checkpoint."""
 
     turn: str
 
@@ -20,8 +20,8 @@ class CheckpointTaken(Event, name="checkpoint.taken"):
     moment: Literal["before", "after"]
     folder: str
     commit: str | None = None  # in Tapeline's own git store
-    problem: Body[str] = ""  # why there is none
-    changed: Body[tuple[str, ...]] = ()  # since the one before the turn, relative to the folder
+    problem: Body[str] = ""  # why no commit could be made
+    changed: Body[tuple[str, ...]] = ()  # paths changed during the turn, relative to the folder
 
 
 class RewindRequested(Event, name="rewind.requested"):
@@ -31,7 +31,7 @@ class RewindRequested(Event, name="rewind.requested"):
 
 
 class RewindPrepared(Event, name="rewind.prepared"):
-    """What is about to be overwritten is safe, so the files can be written as often as it takes."""
+    """The files that an undo or redo will overwrite are saved, so it is safe to retry."""
 
     saved: str | None = None
 
@@ -49,9 +49,9 @@ class RewindFailed(Event, name="rewind.failed"):
 
 @dataclass(frozen=True)
 class Checkpoints:
-    guarded: tuple[str, ...] = ()  # the turns that wanted one and are not over
-    pending: tuple[tuple[str, Literal["before", "after"], str], ...] = ()  # the turn, the moment and the cause
-    opening: tuple[CheckpointTaken, ...] = ()  # the first of each pair whose second is to come
+    guarded: tuple[str, ...] = ()  # unfinished turns that asked for a checkpoint
+    pending: tuple[tuple[str, Literal["before", "after"], str], ...] = ()  # still to take: turn, moment, cause
+    opening: tuple[CheckpointTaken, ...] = ()  # "before" checkpoints that have no "after" yet
     rewind: RewindRequested | None = None
     prepared: RewindPrepared | None = None
 

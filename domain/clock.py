@@ -1,4 +1,4 @@
-"""The person's time zone."""
+"""Holds the time zone that the person chose."""
 
 from dataclasses import dataclass, replace
 from typing import Self

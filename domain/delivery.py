@@ -1,4 +1,4 @@
-"""A delivery: one lasting message, which may take several calls to Telegram."""
+"""Tracks the delivery of one message to a chat, which may take several calls to Telegram."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,13 +15,13 @@ class DeliveryQueued(Event, name="delivery.queued"):
     chat: str
     message: Body[Message] = Message()
     replaces: str | None = None  # an earlier delivery to edit; an empty message deletes it
-    approval: str | None = None  # the request that this is the card of
+    approval: str | None = None  # the approval request, if this message is its card
     away: bool = False  # sent only because the person is away
     preview: bool = False  # posts or deletes a turn's preview, which no other message waits for
 
 
 class DeliveryAttempted(Event, name="delivery.attempted"):
-    """The claim, before each call. With no outcome after it, the call may or may not have arrived."""
+    """A call to Telegram is about to be made. If no outcome follows, it may have arrived."""
 
 
 class PartDelivered(Event, name="delivery.part_sent"):
@@ -89,11 +89,11 @@ class Delivery(State):
 
     phase: Phase = Phase.NEW
     queued: DeliveryQueued | None = None
-    parts: tuple[int | None, ...] = ()  # Telegram's id of each part that is through
-    doubts: int = 0  # about the part that is next
+    parts: tuple[int | None, ...] = ()  # Telegram's message id of each part that was sent
+    doubts: int = 0  # attempts at the next part that may or may not have arrived
     deferrals: int = 0
     not_before: float = 0
-    pause: float = 0  # the longest that this can be away, even if the clock is set back
+    pause: float = 0  # the length of the wait, which limits it if the clock is set back
     failure: str = ""
 
     @property
@@ -106,7 +106,7 @@ class Delivery(State):
 
     def evolve(self, event: Event) -> Self:
         delivery = replace(self, phase=TRANSITIONS.step(self.phase, event))
-        if not delivery.pending and self.queued and self.queued.message.files:  # a state is kept in memory
+        if not delivery.pending and self.queued and self.queued.message.files:  # free the files' memory
             delivery = replace(delivery, queued=self.queued.replace(message=self.queued.message.replace(files=())))
         match event:
             case DeliveryFailed():
@@ -140,12 +140,15 @@ def doubt(delivery: Delivery) -> Iterator[Event]:
 
 
 def cancel(delivery: Delivery) -> Iterator[Event]:
-    """Only a message that nobody can have seen is simply not sent."""
+    """Cancels the delivery, but only if no part of it can have reached the chat."""
     if delivery.untouched:
         yield DeliveryCancelled()
 
 
 def give_up(delivery: Delivery) -> Iterator[Event]:
-    """Nothing is left to send: its text was erased, its turn is over, or what it was to delete never arrived."""
+    """Cancels a delivery that has nothing left to send.
+
+    Its text was erased, its turn is over, or the message that it was to delete never arrived.
+    """
     if delivery.phase is Phase.WAITING:
         yield DeliveryCancelled()

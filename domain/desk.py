@@ -1,4 +1,4 @@
-"""The desk: whether the person's own terminals are followed, and whether the person is there."""
+"""Tracks whether the person's own terminals are followed, and whether the person is away from them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ DESK = "own"
 
 class TerminalsFollowed(Event, name="desk.terminals_followed"):
     on: bool
-    machine: str | None = None  # as in a place
+    machine: str | None = None  # none for the machine that began the log
 
 
 class DeskLeft(Event, name="desk.left"):
@@ -26,7 +26,7 @@ class DeskReturned(Event, name="desk.returned"):
 class Desk(State):
     KIND = "desk"
 
-    followed: frozenset[str] = frozenset()  # the machines, each of which is asked for itself
+    followed: frozenset[str] = frozenset()  # the machines whose terminals are followed
     away_since: float | None = None
 
     def evolve(self, event: Event) -> Self:

@@ -1,4 +1,4 @@
-"""How one text of a page differs from another."""
+"""Compares two versions of a watched page's text."""
 
 from collections import Counter
 from difflib import unified_diff
@@ -24,7 +24,7 @@ def _shared(one: list[str], other: list[str]) -> int:
 
 
 def _only(lines: list[str], others: list[str], mark: str) -> list[str]:
-    """Each with the line before it, which often says what it is about."""
+    """Lists the lines that `others` lacks, each with the line before it as context."""
     left, found, last = Counter(others), list[str](), -2
     for number, line in enumerate(lines):
         left[line] -= 1

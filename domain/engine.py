@@ -1,4 +1,4 @@
-"""What an engine is seen to do. One run of an engine's program is a launch."""
+"""Defines the events that engines report. One run of an engine's program is called a launch."""
 
 from typing import Annotated, Literal
 
@@ -15,7 +15,7 @@ Tokens = Annotated[int, AfterValidator(lambda count: min(max(count, 0), MOST_TOK
 
 
 class ModelSettings(Value):
-    """A person's choices for an engine. Empty means the engine's own default."""
+    """The model, effort and agent that a person chose. An empty field means the engine's default."""
 
     model: str = ""
     effort: str = ""
@@ -28,7 +28,7 @@ class Todo(Value):
 
 
 class EngineEvent(Event):
-    """An event that may come from an engine's spool, and so carries the cursor that it commits with."""
+    """An event that may come from an engine's output. `offset` records how far the spool file has been read."""
 
     turn: str | None = None
     offset: int | None = None
@@ -59,7 +59,7 @@ class EngineEnded(EngineEvent, name="engine.ended"):
 
 
 class TasksCounted(EngineEvent, name="engine.tasks_counted"):
-    tasks: int  # background work that outlasts a turn
+    tasks: int  # background tasks, which can outlive a turn
 
 
 class WakeupSet(EngineEvent, name="engine.wakeup_set"):
@@ -80,7 +80,7 @@ class WakeupCleared(EngineEvent, name="engine.wakeup_cleared"):
 class TextWritten(EngineEvent, name="text.written"):
     text: Body[str] = ""
     parent: str | None = None  # the tool call of the subagent that wrote it
-    urgent: bool = False  # the person is to see it at once, and the turn does not wait for their reply
+    urgent: bool = False  # shown to the person at once; the turn does not wait for a reply
     questions: Body[tuple[Question, ...]] = ()  # those that an urgent text asks
 
 

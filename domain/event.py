@@ -1,4 +1,4 @@
-"""What all events and all streams have in common."""
+"""Defines the base classes of events, stream states and state machines."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Phase = TypeVar("Phase", bound=Enum)
 
 BODY = "body"
 Body = Annotated[T, BODY]
-"""A field that is stored beside the event and can be erased. Its default is what remains then."""
+"""Marks a field that is stored apart from its event, so that it can be erased. It then reads as its default."""
 
 TYPES: dict[str, type["Event"]] = {}
 
@@ -25,7 +25,7 @@ class Event(Value):
     actor: str = ""
     cause: str | None = None  # the `ref` of the event that led to this one
     session: str | None = None
-    epoch: int | None = None  # among several machines, of the leader that wrote it
+    epoch: int | None = None  # the fencing token of the leader that wrote it, when machines share the log
 
     # The log fills these in.
     stream: str = ""
@@ -42,23 +42,23 @@ class Event(Value):
 
     @classmethod
     def upcast(cls, fields: dict[str, Any], schema: int) -> dict[str, Any]:
-        """The fields of a row stored with `schema`, as the next schema has them."""
+        """Converts the fields of an event that was stored with version `schema` to the next version."""
         return fields
 
     @property
     def ref(self) -> str:
-        """Names the event even before it has a position."""
+        """Returns `STREAM@VERSION`, which identifies the event even before it has a position in the log."""
         return f"{self.stream}@{self.version}"
 
     @property
     def key(self) -> str:
-        """The id of the state whose stream it is in."""
+        """Returns the id part of the stream's name."""
         return self.stream.partition(":")[2]
 
 
 @dataclass(frozen=True)
 class State:
-    """The fold of one stream."""
+    """The current state of one stream, built by passing each of its events to `evolve`."""
 
     KIND: ClassVar[str]
 

@@ -1,4 +1,7 @@
-"""A loop: the agent reviews and goes on with its own work. Each round's prompt carries the loop, so none is lost."""
+"""Runs a loop, in which the agent reviews and continues its own work for several rounds.
+
+The loop's state travels in each round's prompt, so a crash cannot lose it.
+"""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The machines that share a log, and the one of them that leads: it holds Telegram and the schedule."""
+"""Tracks the machines that share a log, and the leader, which talks to Telegram and runs the schedule."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,8 +18,8 @@ class NameTaken(Refused):
 
 class Machine(Value):
     name: str
-    home: str = ""  # a random id, which tells it from a home with a copy of its config
-    founder: bool = False  # the log began on it, so a path with no machine is one of its own
+    home: str = ""  # a random id of Tapeline's home, to detect a second home with a copied config
+    founder: bool = False  # the log began here, so paths without a machine name refer to it
     gateway: bool = False  # it has the bot's token
     engine: str = ""  # its default one
     approvals: Mode = "ask"
@@ -38,7 +38,7 @@ class Machines(State):
     KIND = "machines"
 
     known: Mapping[str, Machine] = field(default_factory=dict)
-    up: Mapping[str, int] = field(default_factory=dict)  # the position at which each joined
+    up: Mapping[str, int] = field(default_factory=dict)  # the log position at which each running machine joined
 
     @property
     def founder(self) -> str:
@@ -59,13 +59,13 @@ def join(machines: Machines, it: Machine) -> Iterator[Event]:
 
 
 def leave(machines: Machines, name: str, missed_at: int) -> Iterator[Event]:
-    """It was found gone when the log ended at `missed_at`, and may have come back since."""
+    """Marks a machine as gone, unless it has rejoined since log position `missed_at`, where it was found missing."""
     if name in machines.up and machines.up[name] <= missed_at:
         yield MachineLeft(name=name)
 
 
 class SharedSettings(Value):
-    """The settings that belong to the bot, and so hold on every machine."""
+    """The bot's settings, which the leader shares with every machine."""
 
     users: tuple[int, ...] = ()
     notify_on_finish: bool = True
@@ -75,7 +75,7 @@ class SharedSettings(Value):
 
 
 class LeadTaken(Event, name="machine.lead_taken"):
-    """Its version is the new epoch. From here on the store refuses events that carry an earlier one."""
+    """A machine became the leader. The version is the new epoch, and older epochs are refused."""
 
     name: str
     terms: SharedSettings

@@ -1,4 +1,4 @@
-"""What is done to the log as a whole: erasing bodies, and restoring it from a backup."""
+"""Defines the events about the log as a whole: erasing text, and restoring from a backup."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,17 +9,17 @@ LOG = "log"
 
 
 class BodiesErased(Event, name="bodies.erased"):
-    """The store removes these bodies in the transaction that appends this. No other body may be missing."""
+    """The text of these events was erased, in the same transaction. No other may be missing."""
 
     positions: tuple[int, ...]
 
 
 class ErasureCompleted(Event, name="erasure.completed"):
-    """No file in the home has a trace of the session's text any more."""
+    """No file in Tapeline's home holds the session's text any more."""
 
 
 class LogRestored(Event, name="log.restored"):
-    head: str  # of the backup
+    head: str  # the backup's fingerprint
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What Tapeline says in a chat, apart from how Telegram wants it."""
+"""Describes a chat message, independently of Telegram's formats."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ LONGEST_OUTPUT = 3_500
 
 
 class Block(Value):
-    """A paragraph. Only `markdown` is interpreted: in every other style the text stays text."""
+    """A paragraph. Only the `markdown` style is parsed; every other style shows the text literally."""
 
     text: str
     style: Literal["plain", "markdown", "bold", "italic", "code", "folded"] = "plain"
@@ -20,7 +20,7 @@ class Block(Value):
 
 
 class Button(Value):
-    """A tap runs `command` as if it were typed. Telegram carries only the button's place in the log."""
+    """A button that runs `command` as if it were typed. Telegram gets only a reference to the button in the log."""
 
     label: str
     command: str
@@ -28,7 +28,7 @@ class Button(Value):
 
 @dataclass(frozen=True)
 class StoredBytes:
-    """A large file's bytes, which stay in the log until they are used."""
+    """The content of a large file, which is read from the log only when it is needed."""
 
     size: int
     read: Callable[[], bytes]
@@ -40,7 +40,7 @@ class File(Value):
     name: str
     content: bytes | InstanceOf[StoredBytes] = Field(alias="data")
     mime: str = "application/octet-stream"
-    is_text: bool | None = None  # Tapeline wrote it, so the log masks it. Any other is stored byte for byte
+    is_text: bool | None = None  # Tapeline wrote it, so secrets are masked; other files are stored unchanged
 
     @classmethod
     def of_text(cls, name: str, text: str, mime: str = "text/plain") -> "File":
@@ -74,7 +74,7 @@ class Message(Value):
     files: tuple[File, ...] = ()
     on_reply: str = ""  # the command that a reply runs, with the reply's text as its last argument
     silent: bool = False
-    topic: Topic | None = None  # in place of any text
+    topic: Topic | None = None  # if set, a topic is opened and no text is sent
 
 
 def message(
@@ -94,7 +94,7 @@ def message(
 
 
 def output(text: str, name: str, language: str = "", title: str = "") -> Message:
-    """A program's output or a file's text: as it is if it is short, or else its start and a file."""
+    """Builds a message that shows text as code. Long text is cut short, and attached whole as a file."""
     if len(text) <= LONGEST_OUTPUT:
         return message(title, code(text, language))
     whole = File.of_text(name, text)

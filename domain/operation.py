@@ -1,4 +1,4 @@
-"""A chore: slow work that a person asks for and no model takes part in, such as a command or a clone."""
+"""Tracks an operation: slow work that involves no model, such as a shell command or a clone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class UpdateTapeline(Value):
 
 
 class DeferredCommand(Value):
-    """A chat's command that needs another machine, or much time."""
+    """A chat command that a worker runs later, because it is slow or needs another machine."""
 
     kind: Literal["errand"] = "errand"
     line: str
@@ -53,7 +53,7 @@ Work = DeferredCommand | UpdateTapeline | RunCommand | MakeProject | AddWorktree
 
 class OperationRequested(Event, name="chore.requested"):
     chat: str
-    folder: str  # a place
+    folder: str  # with its machine; see `domain.place`
     task: Body[Work | None] = None
 
 

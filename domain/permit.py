@@ -1,4 +1,4 @@
-"""A permit lets one allowed call of Tapeline's own tools take effect, once, and says whose call it is."""
+"""Tracks permits. A permit lets one approved call of Tapeline's own agent tools run once, and names its session."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Self
 from domain.event import Event, State
 from domain.policy import Mode
 
-KEPT = 50  # unused permits of equal calls
+KEPT = 50  # unused permits kept for identical calls
 
 
 def digest(folder: str, tool: str, arguments: object) -> str:
@@ -17,7 +17,7 @@ def digest(folder: str, tool: str, arguments: object) -> str:
 
 
 class PermitGranted(Event, name="permit.granted"):
-    """It carries what the service knows from its environment, which the tool's process does not get."""
+    """A call of a Tapeline tool was allowed, with these limits on what it may see and do."""
 
     call: str
     mode: Mode
@@ -26,12 +26,12 @@ class PermitGranted(Event, name="permit.granted"):
 
 
 class PermitUsed(Event, name="permit.used"):
-    granted: int  # the version
+    granted: int  # the version of the `PermitGranted` event
 
 
 @dataclass(frozen=True)
 class Permits(State):
-    """Those for one tool with the same arguments in one folder. The id is their `digest`."""
+    """The unused permits for one tool, set of arguments and folder. The id is the `digest` of those three."""
 
     KIND = "permit"
 

@@ -1,4 +1,7 @@
-"""A place is a folder on a machine: `MACHINE:/path`, or the path alone on the machine that began the log."""
+"""Joins and splits places.
+
+A place names a folder together with its machine: `MACHINE:/path`, or just the path on the machine that began the log.
+"""
 
 
 def placed(machine: str, path: str) -> str:
@@ -6,6 +9,6 @@ def placed(machine: str, path: str) -> str:
 
 
 def parts(place: str) -> tuple[str, str]:
-    """The machine and the path."""
+    """Splits a place into its machine and its path."""
     machine, found, path = place.partition(":/")
     return (machine, f"/{path}") if found and "/" not in machine else ("", place)

@@ -1,4 +1,4 @@
-"""The folders that have a name."""
+"""Tracks the named folders, which the code calls projects."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +14,7 @@ PROJECTS = "all"
 
 class Project(Value):
     name: str
-    path: str  # a place
+    path: str  # with its machine; see `domain.place`
     description: str = ""
     origin: str = ""  # the address that it was cloned from
 
@@ -28,7 +28,7 @@ class ProjectRemoved(Event, name="project.removed"):
 
 
 class ProjectHoused(Event, name="project.housed"):
-    """It has a topic in a forum."""
+    """A named folder got a forum topic."""
 
     name: str
     chat: str

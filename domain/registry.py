@@ -1,4 +1,4 @@
-"""Every event that the log may hold: those of this package's modules. A stored name is only ever looked up here."""
+"""Finds the class of an event by its stored name, among the modules of this package."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -8,7 +8,10 @@ from domain.event import TYPES, Event
 
 
 def named(name: str) -> type[Event] | None:
-    """Most commands meet few types, so modules are loaded only until it is found, the likeliest first."""
+    """Returns the event class with that stored name.
+
+    To start quickly, it imports modules only until the name is found, the likeliest first.
+    """
     for module in () if name in TYPES else sorted(_modules(), key=lambda each: not name.startswith(each)):
         import_module(f"domain.{module}")
         if name in TYPES:

@@ -1,4 +1,7 @@
-"""A routine is a job or a watch. A job runs an agent when it is due, and a watch does so when its page has changed."""
+"""Tracks jobs and watches, together called routines.
+
+A job runs an agent when it is due, and a watch does so when its page has changed.
+"""
 
 import re
 from collections.abc import Iterator
@@ -18,9 +21,9 @@ from domain.values import Refused, Value
 Kind = Literal["job", "watch"]
 IRRELEVANT = "IRRELEVANT"  # what a watch's agent answers to a change that does not matter
 GRACE_SECONDS = 300
-REMEMBERED_RUNS = 100  # whose due times are not run again when the clock is set back
+REMEMBERED_RUNS = 100  # their due times are not run again if the clock is set back
 SET_BACK_SECONDS = 5  # less may be the difference between two machines' clocks
-MOST_COUNTED = 1_000  # missed runs
+MOST_COUNTED = 1_000  # missed runs are counted up to this number
 
 
 class Definition(Value):
@@ -50,7 +53,7 @@ class RoutineDeleted(Event, name="routine.deleted"):
 
 
 class RoutineScheduled(Event, name="routine.scheduled"):
-    """The cursor: every due time before this one is dealt with."""
+    """The next run is due then. All earlier due times have been handled."""
 
     due: float | None = None
 
@@ -61,11 +64,11 @@ class RunRequested(Event, name="run.requested"):
 
 class RunStarted(Event, name="run.started"):
     due: float | None = None  # none for one that a person asked for
-    snapshot: int | None = None  # the version of the one that it judges
+    snapshot: int | None = None  # for a watch, the version of the snapshot to analyse
 
 
 class RunMissed(Event, name="run.missed"):
-    due: float  # the first of them
+    due: float  # the first time that was missed
     count: int = 1
     overlapped: bool = False
 
@@ -103,7 +106,7 @@ class Routine(State):
     definition: Definition | None = None  # none once it is deleted
     enabled: bool = True
     due: float | None = None
-    scheduled_at: float = 0  # when `due` was worked out
+    scheduled_at: float = 0  # when `due` was calculated
     ran: tuple[float, ...] = ()  # the due times of the latest runs
     requested: bool = False
     phase: Phase = Phase.RESTING
@@ -113,9 +116,9 @@ class Routine(State):
     checked: WatchChecked | None = None  # the last check that succeeded
     unreachable: bool = False
     digest: str = ""
-    snapshot: int = 0  # versions in this stream: of the latest snapshot,
-    judged: int = 0  # of the one that the person has heard about,
-    judging: int = 0  # and of the one that the running analysis has
+    snapshot: int = 0  # the stream version of the latest snapshot
+    judged: int = 0  # the version of the last snapshot that was analysed
+    judging: int = 0  # the version of the snapshot that is being analysed now
 
     @property
     def defined(self) -> Definition:
@@ -124,14 +127,14 @@ class Routine(State):
         return self.definition
 
     def times(self, after: float, zone: tzinfo) -> Iterator[float]:
-        """The schedule's, less those that have had their run."""
+        """Yields the due times after `after`, except those that have already run."""
         return (each for each in self.defined.schedule.times(after, zone) if each not in self.ran)
 
     def scheduled(self, after: float, zone: tzinfo) -> RoutineScheduled:
         return RoutineScheduled(due=next(self.times(after, zone), None))
 
     def was_set_back(self, now: float) -> bool:
-        """Whether the clock has gone back since the next due time was worked out, which may now be too late."""
+        """Whether the clock was set back since `due` was calculated, so that an earlier run may be due."""
         return self.due is not None and self.scheduled_at > now + SET_BACK_SECONDS
 
     def evolve(self, event: Event) -> Self:
@@ -196,14 +199,17 @@ def request(routine: Routine) -> Iterator[Event]:
 
 
 def tick(job: Routine, now: float, zone: tzinfo) -> Iterator[Event]:
-    """What a job is owed at this moment. Each due time is dealt with once, however the clock moves."""
+    """Starts a job that is due, records missed runs and schedules the next.
+
+    Each due time is handled once, however the clock moves.
+    """
     recent: list[float] = []
     if job.due is not None and job.due <= now:
         schedule, running = job.defined.schedule, job.phase is Phase.RUNNING
         late = job.due if schedule.once else max(job.due, now - GRACE_SECONDS)
         recent = list(takewhile(lambda each: each <= now, chain([job.due], job.times(max(job.due, late - 1), zone))))
         recent = [each for each in recent if each >= late]
-        # Only the latest can still be run, and not even that one beside another run.
+        # Only the latest due time can still run, and only if no other run is under way.
         end = recent[-1] if recent and not running else now + 1e-3
         dues = takewhile(lambda each: each < end, chain([job.due], job.times(job.due, zone)))
         if missed := sum(1 for _ in islice(dues, MOST_COUNTED)):
@@ -216,7 +222,7 @@ def tick(job: Routine, now: float, zone: tzinfo) -> Iterator[Event]:
 
 
 def outcome_of(end: TurnFinished, deadline: float, now: float) -> RunFinished:
-    """How a run ended, given how its turn did. One that was stopped at its deadline has failed."""
+    """Derives a run's outcome from how its turn ended. A run that was stopped at its deadline has failed."""
     if end.outcome == "completed":
         return RunFinished(outcome="completed")
     if end.outcome == "stopped" and not 0 < deadline <= now:
@@ -244,8 +250,8 @@ def analyse(watch: Routine, snapshot: int) -> Iterator[Event]:
         yield RunStarted(snapshot=snapshot)
 
 
-def write_off(routine: Routine, reason: str, now: float, zone: tzinfo) -> Iterator[Event]:
-    """What it owes may have been done since."""
+def abandon_pending(routine: Routine, reason: str, now: float, zone: tzinfo) -> Iterator[Event]:
+    """Closes a routine's running and overdue work without doing it, since it may have been done already."""
     overdue = routine.due is not None and routine.due <= now
     if routine.phase is Phase.RUNNING:
         yield RunFinished(outcome="stopped", error=reason)

@@ -1,4 +1,4 @@
-"""A folder that agents work in, and the Always rules that hold there. Its id is its place."""
+"""Holds the "Always" rules of one folder. The stream's id is the folder's place."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace

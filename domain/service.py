@@ -1,4 +1,4 @@
-"""The service's own restarts."""
+"""Tracks requests to restart the service."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,7 +10,7 @@ SERVICE = "all"
 
 class RestartRequested(Event, name="service.restart_requested"):
     chat: str
-    machine: str | None = None  # among several
+    machine: str | None = None  # set when several machines share the log
 
 
 class Restarted(Event, name="service.restarted"):

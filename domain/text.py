@@ -1,4 +1,4 @@
-"""Text cut to size, or made safe to judge."""
+"""Shortens and escapes text for display."""
 
 import re
 
@@ -6,7 +6,7 @@ INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u061c\u200b\u200e\u2
 
 
 def headline(text: str, width: int = 60) -> str:
-    """On one line, and cut between words unless that loses half of it."""
+    """Shortens text to one line of `width` characters. It cuts between words, unless that would lose half the line."""
     line = " ".join(text[: width * 8].split())
     if len(line) <= width:
         return line
@@ -19,10 +19,10 @@ def clipped(text: str, room: int) -> str:
 
 
 def visible(text: str) -> str:
-    """Characters that could hide or reorder a part of a command are spelled out."""
+    """Escapes the characters that could hide or reorder part of a command."""
     return INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def quotation(text: str) -> str:
-    """The text that a person replies to, as an agent is shown it. Empty for none."""
+    """Formats the text that a person replied to as a quotation for the agent."""
     return "\n> ".join(("[In reply to:]", *text.splitlines())) if text else ""

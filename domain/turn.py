@@ -27,7 +27,7 @@ class Loop(Value):
 
 
 class Run(Value):
-    """What makes a turn the run of a job or a watch."""
+    """The extra details of a turn that is the run of a job or a watch."""
 
     heading: str
     seconds: float  # from its start; the turn is stopped then, and its cards wait until then
@@ -40,13 +40,16 @@ class Prompt(Value):
     files: tuple[File, ...] = ()
     loop: Loop | None = None
     run: Run | None = None
-    summary: bool = False  # its answer takes the place of the context before it
-    command: bool = False  # one of the engine's own
-    wakeup: str = ""  # the name of the agent's own wake-up that it stands for
+    summary: bool = False  # the answer will replace the conversation before it
+    command: bool = False  # the text is one of the engine's own slash commands
+    wakeup: str = ""  # the name of the agent's wake-up, if this prompt replaces one
     resumed: bool = False  # its text already says that it goes on with a turn that broke off
 
     def is_summarized_by(self, answer: str, *, call_failed: bool) -> bool:
-        """After a tool was rejected or failed, the agent's last words are about that."""
+        """Whether `answer` is the summary that this prompt asked for.
+
+        After a failed or rejected tool call it is not, because the agent's last words are about that call.
+        """
         return self.summary and not call_failed and not NO_SUMMARY.fullmatch(answer.strip())
 
 
@@ -89,8 +92,8 @@ class TurnJoined(TurnEvent, name="turn.joined"):
 
 
 class TurnStarted(TurnEvent, name="turn.started"):
-    fresh: bool = False  # the engine has no record of the session, so the log's is told to it
-    instructions: Body[str | None] = None  # the person's standing ones, if they have changed
+    fresh: bool = False  # the engine has no session file, so it is sent the conversation from the log
+    instructions: Body[str | None] = None  # the person's standing instructions, if they have changed
     terminal: bool = False  # the person's own terminal runs it
 
 
@@ -163,7 +166,7 @@ class Turn:
     not_before: float = 0
     since: float = 0  # when it entered its phase
     ref: str = ""  # the event that later ones name as their cause
-    deadline: float = 0  # of a run
+    deadline: float = 0  # when the run of a job or watch is stopped
     fresh: bool = False
     instructions: str | None = None
     previewed: bool = False
@@ -171,7 +174,7 @@ class Turn:
     trusted: bool = False  # the person allowed everything for this turn
     said: str = ""  # the latest text, which is the answer unless more comes
     notes: str = ""  # the reasoning and the remarks before it
-    asked: bool = False  # the agent has turned to the person without waiting, and has no reply yet
+    asked: bool = False  # the agent sent an urgent message, and has no reply yet
     call_failed: bool = False
     troubles: tuple[EngineErrorKind, ...] = ()
     stalled_since: float | None = None  # the engine has only been retrying since then

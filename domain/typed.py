@@ -31,7 +31,7 @@ SHELL_PIECE = re.compile(
 
 
 def _without_doubles(text: str) -> str:
-    """With each run of one letter shortened to that letter, so that "yesss" equals "yes"."""
+    """Shortens each run of one letter to that letter, so that "yesss" equals "yes"."""
     return re.sub(r"(\w)\1+", r"\1", text)
 
 
@@ -47,17 +47,17 @@ def is_bare_yes(text: str) -> bool:
 
 
 def _hyphens(found: re.Match[str]) -> str:
-    """A long dash stands for `--`. Only an en dash before short options, as in `ls -la`, stands for one hyphen."""
+    """Returns the hyphens that a long dash stands for: `--`, or `-` for an en dash before short options (`ls -la`)."""
     return "-" if found["dash"] == EN_DASH and SHORT_OPTIONS.fullmatch(found["option"] or "") else "--"
 
 
 def with_hyphens(word: str) -> str:
-    """The word with hyphens in place of a long dash at its start."""
+    """Replaces a long dash at the start of the word with hyphens."""
     return re.sub(rf"\A{OPTION}", _hyphens, word, flags=re.VERBOSE)
 
 
 def unquoted(typed: str) -> str:
-    """The text without a pair of double quotes around all of it."""
+    """Removes a pair of double quotes that surrounds the whole text."""
     found = re.fullmatch(r'["“”„«]([^"“”„«»]+)["“”»]', typed)
     return found[1] if found else typed
 

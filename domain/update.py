@@ -1,4 +1,4 @@
-"""An update from Telegram. Each has a stream of its own, so a repeat finds it taken."""
+"""Tracks an update from Telegram. Each has its own stream, so a repeated update is stored only once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The base of every stored value, and the errors of the domain."""
+"""Defines the base class of stored values, and the domain's errors."""
 
 from typing import Self
 
@@ -6,19 +6,19 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
-    # Validators are built on first use, so a command pays only for the types that it meets.
+    # Validators are built on first use, so that a CLI command builds only those it needs.
     model_config = ConfigDict(frozen=True, defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
 
     def replace(self, **fields: object) -> Self:
-        """A copy with other values in these fields."""
+        """Returns a copy with new values in these fields."""
         if not fields.keys() <= self.__dict__.keys():
             raise TypeError(f"{type(self).__name__} has no field {min(fields.keys() - self.__dict__.keys())}")
         return self.model_copy(update=fields)
 
 
 class Refused(Exception):
-    """What was asked cannot be done. The text is for the person: the cause, then the next step."""
+    """A request cannot be carried out. The text is shown to the person: the cause, then the next step."""
 
 
 class IllegalTransition(Exception):
-    """A step that is in no transition table: a fault of Tapeline's, never of the person."""
+    """An event is not allowed in the current phase. This is a bug in Tapeline, never the person's mistake."""

@@ -1,1 +1,1 @@
-"""Views of the log: each module has its tables, its fold and its queries."""
+"""Projections of the log. Each module has its SQL tables, an `apply` function that updates them, and its queries."""

@@ -1,4 +1,4 @@
-"""The tool calls that set out to change each file, and the checkpoints that found it changed."""
+"""Indexes, for each file, the tool calls that tried to change it and the checkpoints that found it changed."""
 
 import posixpath
 from sqlite3 import Connection
@@ -14,12 +14,12 @@ TABLES = "CREATE TABLE changes (path TEXT, at REAL, position INTEGER, PRIMARY KE
 
 
 def paths_of(action: Action, place: str) -> list[str]:
-    """As places."""
+    """Returns the absolute paths that an action touches, each with its machine (see `domain.place`)."""
     machine, folder = parts(place)
     return [placed(machine, posixpath.normpath(posixpath.join(folder, action.cwd, path))) for path in action.paths]
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     def place() -> str:
         return str(db.execute("SELECT folder FROM sessions WHERE id = ?", (event.session,)).fetchone()[0])
 
@@ -35,12 +35,12 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(
     TABLES,
     (ToolCalled, CheckpointTaken),
-    fold,
+    apply,
     shows={"changes": "SELECT path, count(*) AS calls FROM changes GROUP BY path"},
 )
 
 
 def of_file(db: Connection, path: str, limit: int, skip: int = 0) -> list[int]:
-    """The latest first."""
+    """Returns the log positions of the events that changed a file, the latest first."""
     query = "SELECT position FROM changes WHERE path = ? ORDER BY at DESC, position DESC LIMIT ? OFFSET ?"
     return [row[0] for row in db.execute(query, (path, limit, skip))]

@@ -7,7 +7,7 @@ from domain.event import Event
 from projections.view import View
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     session = event.session if isinstance(event, SessionSelected) else None
     db.execute("REPLACE INTO chats VALUES (?, ?)", (event.key, session))
 
@@ -15,7 +15,7 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(
     "CREATE TABLE chats (id TEXT PRIMARY KEY, session TEXT) WITHOUT ROWID;",
     (SessionSelected, SessionLeft),
-    fold,
+    apply,
     shows={"chats": "SELECT * FROM chats"},
 )
 

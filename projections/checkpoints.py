@@ -1,4 +1,4 @@
-"""When each session was changing its folder. One that has not ended owes a checkpoint or a rewind."""
+"""Tracks when each session was changing its folder. A row with no end has a checkpoint or a rewind pending."""
 
 from sqlite3 import Connection
 
@@ -13,7 +13,7 @@ CREATE INDEX touches_by_end ON touches (ended);
 PENDING = "SELECT session FROM touches WHERE ended IS NULL"
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     turn = event.turn if isinstance(event, CheckpointWanted | CheckpointTaken) else "rewind"
     if isinstance(event, CheckpointWanted | RewindRequested):
         db.execute("REPLACE INTO touches SELECT id, ?, folder, NULL FROM sessions WHERE id = ?", (turn, event.session))
@@ -24,7 +24,7 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(
     TABLES,
     (CheckpointWanted, CheckpointTaken, RewindRequested, Rewound, RewindFailed),
-    fold,
+    apply,
     shows={"checkpoints": "SELECT * FROM touches"},
 )
 

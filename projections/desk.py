@@ -1,4 +1,4 @@
-"""The sessions that need the person: those that ask, and those whose last word was said in a terminal."""
+"""Lists the sessions that need the person: those that ask, and those whose last turn ran in a terminal."""
 
 from sqlite3 import Connection
 
@@ -12,7 +12,7 @@ ASKING = "id IN (SELECT session FROM open_work WHERE state = 'waiting')"
 ANSWERED = "state = 'idle' AND id IN (SELECT session FROM last_turns WHERE terminal)"
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     if isinstance(event, TurnStarted | TurnVolunteered):
         change = "ON CONFLICT DO UPDATE SET terminal = excluded.terminal"
         db.execute(f"INSERT INTO last_turns VALUES (?, ?, NULL) {change}", (event.session, event.terminal))
@@ -20,7 +20,7 @@ def fold(db: Connection, event: Event) -> None:
         db.execute("UPDATE last_turns SET finished = ? WHERE session = ?", (event.position, event.session))
 
 
-VIEW = View(TABLES, (TurnStarted, TurnVolunteered, TurnFinished), fold)
+VIEW = View(TABLES, (TurnStarted, TurnVolunteered, TurnFinished), apply)
 
 
 def _where(db: Connection, condition: str, chat: str | None, limit: int) -> list[SessionRow]:
@@ -38,6 +38,6 @@ def inbox(db: Connection, chat: str | None, limit: int) -> list[SessionRow]:
 
 
 def last_finish(db: Connection, session: str) -> int | None:
-    """The position of its latest `turn.finished`."""
+    """Returns the log position of the session's latest `turn.finished`."""
     row = db.execute("SELECT finished FROM last_turns WHERE session = ?", (session,)).fetchone()
     return row[0] if row else None

@@ -1,4 +1,4 @@
-"""The updates that are stored and not yet handled, and the turn that each message became."""
+"""Tracks the Telegram updates that are not yet handled, and the turn that each message became."""
 
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Earlier(NamedTuple):
     update: str  # the one that has its latest text
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     match event:
         case UpdateReceived():
             db.execute("INSERT INTO inbox VALUES (?, ?, ?)", (event.key, event.chat, event.position))
@@ -36,7 +36,7 @@ def fold(db: Connection, event: Event) -> None:
                 db.execute(PROMPTED, (event.chat, event.message_id, event.session, event.turn, event.key))
 
 
-VIEW = View(TABLES, (UpdateReceived, UpdateHandled), fold, shows={"inbox": "SELECT * FROM inbox ORDER BY position"})
+VIEW = View(TABLES, (UpdateReceived, UpdateHandled), apply, shows={"inbox": "SELECT * FROM inbox ORDER BY position"})
 
 
 def chats(db: Connection) -> list[str]:
@@ -53,7 +53,7 @@ def earlier(db: Connection, chat: str, message_id: int) -> Earlier | None:
 
 
 def batch_around(db: Connection, chat: str, message_id: int, turn: str) -> list[str]:
-    """The updates of all the messages that made the turn."""
+    """Returns the updates of all the messages that were combined into the turn."""
     query = "SELECT latest FROM prompted WHERE chat = ? AND message_id BETWEEN ? AND ? AND turn = ? ORDER BY message_id"
     return [row[0] for row in db.execute(query, (chat, message_id - LARGEST_BATCH, message_id + LARGEST_BATCH, turn))]
 

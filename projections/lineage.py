@@ -1,4 +1,4 @@
-"""Where sessions come from and end: the engines' ids for them, their forks, and erasures that are under way."""
+"""Tracks the engines' own session ids, forks, how far session files were read, and unfinished erasures."""
 
 from sqlite3 import Connection
 
@@ -17,7 +17,7 @@ CREATE TABLE erasures (session TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     match event:
         case EngineIdentified():
             db.execute("INSERT OR IGNORE INTO natives VALUES (?, ?)", (event.native, event.session))
@@ -34,7 +34,7 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(
     TABLES,
     (EngineIdentified, SessionOpened, TranscriptRead, SessionForgotten, ErasureCompleted),
-    fold,
+    apply,
     shows={"forks": "SELECT session, parent FROM forks", "erasures": "SELECT session FROM erasures"},
 )
 
@@ -45,7 +45,7 @@ def session_of(db: Connection, native: str) -> str | None:
 
 
 def forks_of(db: Connection, session: str) -> list[int]:
-    """The position at which each was opened."""
+    """Returns the log position at which each fork of the session was opened."""
     return [row[0] for row in db.execute("SELECT position FROM forks WHERE parent = ? ORDER BY position", (session,))]
 
 

@@ -1,4 +1,4 @@
-"""The chores that are not over."""
+"""Lists the unfinished operations."""
 
 from sqlite3 import Connection
 
@@ -7,7 +7,7 @@ from domain.operation import OperationFinished, OperationRequested
 from projections.view import View
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     if isinstance(event, OperationRequested):
         db.execute("INSERT INTO chores VALUES (?, ?, ?)", (event.key, event.chat, event.folder))
     else:
@@ -17,7 +17,7 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(
     "CREATE TABLE chores (id TEXT PRIMARY KEY, chat TEXT, folder TEXT) WITHOUT ROWID;",
     (OperationRequested, OperationFinished),
-    fold,
+    apply,
     shows={"chores": "SELECT * FROM chores"},
 )
 
@@ -27,5 +27,5 @@ def open_operations(db: Connection, chat: str | None = None) -> list[str]:
 
 
 def places(db: Connection) -> list[tuple[str, str]]:
-    """Each, with where it is done."""
+    """Returns the id and the place of each unfinished operation."""
     return db.execute("SELECT id, folder FROM chores").fetchall()

@@ -1,6 +1,6 @@
-"""The messages that are owed to each chat, and the delivery behind each one that was sent.
+"""Tracks the messages that wait to be sent to each chat, and which delivery each sent message came from.
 
-A chat has two queues. Lasting messages wait for one another, and previews also wait for earlier lasting messages.
+A chat has two queues. Ordinary messages go out in order, and previews also wait for earlier ordinary messages.
 """
 
 from sqlite3 import Connection
@@ -30,7 +30,7 @@ ITS_TURN = """NOT EXISTS (
 )"""
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     match event:
         case DeliveryQueued():
             db.execute("INSERT INTO outbox VALUES (?, ?, ?, ?)", (event.key, event.chat, event.position, event.preview))
@@ -49,13 +49,13 @@ def fold(db: Connection, event: Event) -> None:
 VIEW = View(
     TABLES,
     (DeliveryQueued, PartDelivered, DeliveryCompleted, DeliveryFailed, DeliveryCancelled, DeliveryHeld, UpdateReceived),
-    fold,
+    apply,
     shows={"outbox": "SELECT * FROM outbox ORDER BY position"},
 )
 
 
 def chats(db: Connection) -> list[str]:
-    """The chats that a lasting message can go to now."""
+    """Returns the chats that have an ordinary message ready to send."""
     return [row[0] for row in db.execute(f"SELECT DISTINCT chat FROM outbox WHERE preview = 0 AND {OPEN}")]
 
 
@@ -65,7 +65,7 @@ def chats_with_previews(db: Connection) -> list[str]:
 
 
 def first(db: Connection, chat: str, *, preview: bool = False) -> str | None:
-    """The delivery whose turn it is, in one of the chat's two queues."""
+    """Returns the next delivery to send from one of the chat's two queues."""
     query = f"SELECT id FROM outbox WHERE chat = ? AND preview = ? AND {OPEN} AND {ITS_TURN} ORDER BY position LIMIT 1"
     row = db.execute(query, (chat, preview)).fetchone()
     return str(row[0]) if row else None

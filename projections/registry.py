@@ -1,4 +1,4 @@
-"""The `VIEW` of each module in this package. `sessions` folds an event first, so the others may read it."""
+"""Collects the `VIEW` of each module in this package. `sessions` is updated first, so the others may read it."""
 
 from importlib import import_module
 from pkgutil import iter_modules

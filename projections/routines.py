@@ -1,4 +1,4 @@
-"""Jobs and watches, with their last outcome and when each next needs attention."""
+"""Lists jobs and watches, with the last outcome and the next due time of each."""
 
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -55,7 +55,7 @@ class RoutineRow(NamedTuple):
     outcome_at: float | None
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     def update(assignments: str, *values: object) -> None:
         db.execute(f"UPDATE routines SET {assignments} WHERE id = ?", (*values, event.key))
 
@@ -98,7 +98,7 @@ VIEW = View(
         *(RoutineDefined, RoutineToggled, RoutineDeleted, RoutineScheduled),
         *(RunRequested, RunStarted, RunMissed, RunFinished, WatchChecked, SnapshotTaken),
     ),
-    fold,
+    apply,
     shows={"jobs and watches": SELECT},
 )
 
@@ -110,7 +110,7 @@ def listed(db: Connection, kind: Kind | None = None, chat: str | None = None) ->
 
 
 def find(db: Connection, kind: Kind | None, typed: str, chat: str | None = None) -> RoutineRow:
-    """By name, or by the start of its id."""
+    """Finds a job or watch by its name, or by the start of its id."""
     key, known = " ".join(typed.casefold().split()), listed(db, kind, chat)
     found = [each for each in known if each.name.casefold() == key] or [
         e for e in known if key and e.id.startswith(key)
@@ -125,7 +125,7 @@ def find(db: Connection, kind: Kind | None, typed: str, chat: str | None = None)
 
 
 def pending(db: Connection, now: float) -> list[str]:
-    """Those that are due, asked for, or were scheduled before the clock was set back."""
+    """Lists the routines that are due, were asked to run, or were scheduled before the clock was set back."""
     query = """
         SELECT id FROM routines WHERE due <= ? UNION ALL SELECT id FROM routines WHERE requested
         UNION ALL SELECT id FROM routines WHERE scheduled_at > ? AND due IS NOT NULL
@@ -139,6 +139,6 @@ def soonest(db: Connection, after: float) -> float | None:
 
 
 def history(db: Connection, routine: str, limit: int) -> list[int]:
-    """Positions, the latest first."""
+    """Returns the log positions of a routine's outcomes, the latest first."""
     query = "SELECT position FROM routine_history WHERE routine = ? ORDER BY position DESC LIMIT ?"
     return [row[0] for row in db.execute(query, (routine, limit))]

@@ -21,7 +21,7 @@ CREATE INDEX indexed_by_session ON indexed_events (session);
 CREATE TABLE unindexed (position INTEGER PRIMARY KEY, session TEXT, text TEXT);
 CREATE TABLE last_said (session TEXT PRIMARY KEY, checksum INTEGER) WITHOUT ROWID;
 """
-# The index writes itself out whenever some other statement runs, so it is fed once, after a batch.
+# FTS5 flushes its index whenever another statement runs, so it is filled once, after each batch.
 SETTLE = (
     "INSERT INTO indexed_events SELECT position, session FROM unindexed",
     "INSERT INTO words (rowid, text) SELECT position, text FROM unindexed ORDER BY position",
@@ -48,11 +48,11 @@ def text_of(event: Event) -> str:
 
 
 def _pairs(run: str) -> list[str]:
-    """Each character with the next, and the last one alone."""
+    """Splits text into overlapping pairs of characters, followed by the last character alone."""
     return [run[start : start + 2] for start in range(len(run))]
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     kind, text = type(event), text_of(event)
     if kind is SessionForgotten:
         db.execute("DELETE FROM indexed_events WHERE session = ?", (event.session,))
@@ -68,7 +68,7 @@ def fold(db: Connection, event: Event) -> None:
         db.execute("INSERT INTO unindexed VALUES (?, ?, ?)", (event.position, event.session, text))
 
 
-VIEW = View(TABLES, (TurnQueued, TurnReworded, TextWritten, ToolCalled, TurnFinished, SessionForgotten), fold, SETTLE)
+VIEW = View(TABLES, (TurnQueued, TurnReworded, TextWritten, ToolCalled, TurnFinished, SessionForgotten), apply, SETTLE)
 
 
 def terms(words: str) -> list[str]:
@@ -88,18 +88,18 @@ def _phrase(term: str) -> str:
 
 
 def positions(
-    db: Connection, words: str, limit: int, chat: str | None = None, folder: str | None = None, replace: str = ""
+    db: Connection, words: str, limit: int, chat: str | None = None, folder: str | None = None, skip_session: str = ""
 ) -> list[int]:
-    """The latest events that have all of the words, in any session `but` one."""
+    """Returns the log positions of the latest events that contain all of the words."""
     values = {
         "match": " ".join(map(_phrase, terms(words))),
         "chat": chat,
         "limit": limit,
         "folder": folder,
-        "but": replace,
+        "skip": skip_session,
     }
-    allowed = f"{IN_CHAT} AND folder = coalesce(:folder, folder) AND id != :but AND shelf != 'deleted'"
-    # In a small chat or folder, most hits of a common word are of others, and looking each one up would be slow.
+    allowed = f"{IN_CHAT} AND folder = coalesce(:folder, folder) AND id != :skip AND shelf != 'deleted'"
+    # For a small chat or folder, list its own events first: checking each hit of a common word would be slow.
     own = f"SELECT position FROM sessions CROSS JOIN indexed_events ON session = id WHERE {allowed} LIMIT {FEW_EVENTS}"
     few = (chat or folder) and db.execute(f"SELECT count(*) FROM ({own})", values).fetchone()[0] < FEW_EVENTS
     query = f"""

@@ -49,7 +49,7 @@ class SessionRow(NamedTuple):
     updated: float
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     def update(assignments: str, *values: object) -> None:
         db.execute(f"UPDATE sessions SET {assignments} WHERE id = ?", (*values, event.session))
 
@@ -60,7 +60,7 @@ def fold(db: Connection, event: Event) -> None:
             db.execute("DELETE FROM open_work WHERE session = ? AND id = ?", (event.session, key))
 
     def rank() -> None:
-        """The latest comes first even after the clock was set back. An imported one goes by its own time."""
+        """Moves the session to the top of the list, even if the clock was set back. Imports sort by their own time."""
         if event.actor == IMPORTER:
             update("rank = ?", event.at)
         else:
@@ -124,7 +124,7 @@ VIEW = View(
         *(TurnQueued, TurnStarted, TurnVolunteered, TurnRequeued, TurnFinished, TurnDropped, TurnJoined),
         *(ApprovalRequested, ApprovalDecided, ApprovalWithdrawn),
     ),
-    fold,
+    apply,
     shows={"sessions": f"{SELECT} ORDER BY rank DESC", "work": "SELECT * FROM open_work"},
 )
 
@@ -134,7 +134,7 @@ def latest(db: Connection, limit: int = -1) -> list[SessionRow]:
 
 
 def with_status(db: Connection, shelf: str | None, chat: str | None = None, limit: int = -1) -> list[SessionRow]:
-    """With no shelf, the active and the archived ones."""
+    """Lists the sessions with that status, or the active and the archived ones if it is None."""
     where = f"shelf IN ('active', 'archived') AND shelf = coalesce(:shelf, shelf) AND {IN_CHAT}"
     rows = db.execute(
         f"{SELECT} WHERE {where} ORDER BY rank DESC LIMIT :limit", {"shelf": shelf, "chat": chat, "limit": limit}
@@ -154,7 +154,7 @@ def find(db: Connection, prefix: str, chat: str | None = None) -> SessionRow:
 
 
 def places(db: Connection) -> list[tuple[str, str]]:
-    """The sessions that have a turn to run, an engine to read or a checkpoint to take, and where."""
+    """Returns the id and place of each session that has a turn to run, an engine to read or a checkpoint to take."""
     query = f"""
         SELECT id, folder FROM sessions WHERE id IN (
             SELECT session FROM open_work UNION ALL SELECT id FROM sessions WHERE launch IS NOT NULL
@@ -173,5 +173,5 @@ def running(db: Connection) -> list[str]:
 
 
 def launches(db: Connection) -> dict[str, str]:
-    """The session of each launch that the log takes for alive."""
+    """Maps each launch that has not ended, according to the log, to its session."""
     return dict(db.execute("SELECT launch, id FROM sessions WHERE launch IS NOT NULL"))

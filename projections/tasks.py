@@ -21,7 +21,7 @@ class TaskRow(NamedTuple):
     session: str | None
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     match event:
         case TaskAdded():
             db.execute(
@@ -33,7 +33,9 @@ def fold(db: Connection, event: Event) -> None:
             db.execute("DELETE FROM tasks WHERE id = ?", (event.key,))
 
 
-VIEW = View(TABLES, (TaskAdded, TaskStarted, TaskClosed), fold, shows={"tasks": "SELECT id, title, session FROM tasks"})
+VIEW = View(
+    TABLES, (TaskAdded, TaskStarted, TaskClosed), apply, shows={"tasks": "SELECT id, title, session FROM tasks"}
+)
 
 
 def listed(db: Connection, chat: str | None = None) -> list[TaskRow]:

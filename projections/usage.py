@@ -1,6 +1,7 @@
-"""Tokens and cost, by quarter of an hour, folder, engine and model.
+"""Sums tokens and cost by quarter of an hour, folder, engine and model.
 
-Every zone's days begin on such a quarter, so the fold needs no zone. Queries give days by the SQL function `day_of`.
+Days begin on such a quarter in every time zone, so the table needs no zone. Queries get days from the SQL function
+`day_of`.
 """
 
 from collections.abc import Sequence
@@ -52,7 +53,7 @@ def used_in(event: UsageReported) -> Used:
     return Used(a, b, c, event.cost, a + b + c if event.cost is None else 0)
 
 
-def fold(db: Connection, event: Event) -> None:
+def apply(db: Connection, event: Event) -> None:
     assert isinstance(event, UsageReported)
     db.execute(
         ADD, (int(event.at // QUARTER * QUARTER), event.model, event.actor == IMPORTER, *used_in(event), event.session)
@@ -64,7 +65,7 @@ SELECT day_of(quarter) AS day, folder, engine, model,
     sum(input + cached + output) AS tokens, round(sum(cost), 6) AS cost
 FROM usage GROUP BY 1, 2, 3, 4
 """
-VIEW = View(TABLES, (UsageReported,), fold, shows={"usage": SHOWN})
+VIEW = View(TABLES, (UsageReported,), apply, shows={"usage": SHOWN})
 
 
 def totals(db: Connection, by: Sequence[str], since: float = 0, chat: str | None = None) -> dict[tuple[str, ...], Used]:

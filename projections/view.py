@@ -1,4 +1,4 @@
-"""What a view is made of."""
+"""Defines `View`: a projection's tables, the events that it wants, and the function that applies them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +11,6 @@ from domain.event import Event
 class View:
     tables: str
     wants: tuple[type[Event], ...]
-    fold: Callable[[Connection, Event], None]
+    apply: Callable[[Connection, Event], None]
     settle: tuple[str, ...] = ()  # statements that end each batch of events
     shows: Mapping[str, str] = field(default_factory=dict)  # the queries that `tapeline state` prints, by title

@@ -41,15 +41,18 @@ def load(home: Path) -> Config:
 
 
 def stored(home: Path, section: str, key: str) -> object:
-    """What the file itself says."""
-    load(home)  # which explains a broken one
+    """Returns a setting as it is written in the file, without defaults or environment variables."""
+    load(home)  # raises a clear error if the file is broken
     path = home / "config.toml"
     values = _lowered(tomllib.loads(path.read_text("utf-8-sig"))) if path.exists() else {}
     return next((value for name, value in values.get(section, {}).items() if server_name(name) == key), None)
 
 
 def save(home: Path, section: str, key: str, value: object) -> None:
-    """Keeps the person's comments and layout. An empty section is the top of the file, and None removes the key."""
+    """Writes one setting, and keeps the file's comments and layout.
+
+    An empty section means the top level, and a value of None removes the key.
+    """
     import tomlkit
 
     path = (home / "config.toml").resolve()
@@ -75,7 +78,7 @@ def save(home: Path, section: str, key: str, value: object) -> None:
 
 
 def machine(home: Path, settings: StoreConfig) -> str:
-    """The host's name is written down at first use, since it can change with the network."""
+    """Returns this machine's name. The default, the host name, is saved at first use since it can change."""
     if settings.machine:
         return settings.machine
     name = re.sub(r"[^a-z0-9_-]", "", os.uname().nodename.lower().partition(".")[0]).lstrip("_-")[:63] or "machine"
@@ -84,7 +87,10 @@ def machine(home: Path, settings: StoreConfig) -> str:
 
 
 def _lowered(table: dict[str, Any]) -> dict[str, Any]:
-    """The names under `env` belong to the engine, and keep their case."""
+    """Normalizes the keys of the top level and the sections.
+
+    Deeper ones, such as those under `env`, keep their case.
+    """
     return {
         key.strip().lower().replace("-", "_"): _lowered(value)
         if key.lower() in SECTIONS and isinstance(value, dict)

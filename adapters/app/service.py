@@ -1,4 +1,4 @@
-"""The service: every worker, until a signal."""
+"""Runs the service: starts every worker, and stops them on a signal."""
 
 import asyncio
 import gc
@@ -36,9 +36,10 @@ Outside = Callable[[App], Awaitable[None]]
 async def serve(
     app: App, outside: Mapping[str, Outside], leading: Mapping[str, Outside], *, once: bool = False
 ) -> bool:
-    """Ctrl-C ends the engines. SIGTERM leaves the busy ones running. True if the service is to start again.
+    """Runs the workers until a signal, and returns whether the service should start again.
 
-    With nothing in `leading`, it only runs this machine's turns.
+    Ctrl-C ends the engines, and SIGTERM leaves the busy ones running. With nothing in `leading`, it only runs this
+    machine's turns.
     """
     if app.cluster:
         from adapters.app.workers import membership
@@ -51,7 +52,7 @@ async def serve(
     app.is_service = True
     gc.freeze()  # what was imported stays, and need not be searched for garbage during a turn
     workers = workers_of(app, outside, leading) | {
-        "end": partial(_await_rest if once else _await_restart, app, signals)
+        "end": partial(_stop_when_idle if once else _await_restart, app, signals)
     }
     task = asyncio.create_task(run_all(workers))
     logger().info(f"Serving on {app.home}{f', as the machine {app.cluster.name}' if app.cluster else ''}.")
@@ -66,7 +67,7 @@ async def serve(
 
 
 def workers_of(app: App, outside: Mapping[str, Outside], leading: Mapping[str, Outside]) -> dict[str, Worker]:
-    """The service's workers by name: its own, those of other adapters, and those that only the leader runs."""
+    """Returns the service's workers by name: its own, those of other adapters, and those that only the leader runs."""
     drivers = Drivers(app)
     workers: dict[str, Worker] = {
         "drivers": partial(for_each, app, lambda db: machines.ours(app, listing.places(db)), drivers.drive),
@@ -81,10 +82,10 @@ def workers_of(app: App, outside: Mapping[str, Outside], leading: Mapping[str, O
     workers |= {name: partial(work, app) for name, work in outside.items()}
     duties: dict[str, Worker] = {"routines": partial(for_each, app, routines.pending, partial(routines.perform, app))}
     duties |= {name: partial(work, app) for name, work in leading.items()}
-    return workers | (_among_others(app, app.cluster, duties if leading else {}) if app.cluster else duties)
+    return workers | (_cluster_workers(app, app.cluster, duties if leading else {}) if app.cluster else duties)
 
 
-def _among_others(app: App, cluster: Cluster, duties: dict[str, Worker]) -> dict[str, Worker]:
+def _cluster_workers(app: App, cluster: Cluster, duties: dict[str, Worker]) -> dict[str, Worker]:
     from adapters.app.workers import previews
     from adapters.app.workers.membership import Member
 
@@ -103,7 +104,7 @@ async def _await_restart(app: App, signals: asyncio.Queue[int]) -> None:
         asked = app.load(Service, SERVICE).restart
         return asked if asked and (not app.cluster or asked.machine in (None, app.cluster.name)) else None
 
-    if asked := wanted():  # before this start, which is therefore the restart
+    if asked := wanted():  # asked before this start, so this start is the restart
 
         def report(change: Change) -> None:
             change.add(Service(SERVICE), Restarted())
@@ -115,8 +116,8 @@ async def _await_restart(app: App, signals: asyncio.Queue[int]) -> None:
     signals.put_nowait(RESTART)
 
 
-async def _await_rest(app: App, signals: asyncio.Queue[int]) -> None:
-    """Until nothing is left that can go on without a person. A Telegram that is down is not waited for long."""
+async def _stop_when_idle(app: App, signals: asyncio.Queue[int]) -> None:
+    """Stops the service once all work that needs no person is done. It waits only briefly if Telegram is down."""
     telegram = app.config.telegram
     while True:
         changed, db = app.changed, app.views
@@ -130,7 +131,7 @@ async def _await_rest(app: App, signals: asyncio.Queue[int]) -> None:
         reachable = telegram.connected and (not app.problems or time.time() < app.started + telegram.timeout_seconds)
         unheard = not app.polled_at if not telegram.webhook_url else time.time() < app.started + 5
         has_pending = routines.pending(db) or (reachable and (unheard or inbox.chats(db) or outbox.chats(db)))
-        undecided = app.cluster and time.time() < app.started + LEASE_SECONDS  # whether it leads
+        undecided = app.cluster and time.time() < app.started + LEASE_SECONDS  # leader election may still be under way
         if not (
             turning or undecided or (app.leading_since and has_pending) or machines.ours(app, operation_places(db))
         ):

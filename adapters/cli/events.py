@@ -27,7 +27,7 @@ CALL_EVENTS = (ToolCalled, ApprovalRequested, ApprovalDecided, ToolFinished)
 
 def _line(log: Log, event: Event, json: bool) -> str:
     if json:
-        return as_json(formatting.record(log, event))
+        return as_json(formatting.as_json(log, event))
     place = paint(f"{event.position:>7}  {formatting.when(event.at)}  {event.session or '-':12}", "dim")
     kind = paint(f"{event.TYPE:21}", COLOURS.get(event.TYPE.partition(".")[0], "plain"))
     return f"{place}  {kind}  {paint(f'{event.actor:15}', 'dim')}  {paint(formatting.gist(event))}".rstrip()

@@ -119,7 +119,7 @@ def follow(
             for event in log.select(EventFilter(kinds, key), mark.position, head):
                 if once and turn and getattr(event, "turn", turn) != turn:
                     continue
-                await _emit(as_json(formatting.record(log, event)), command)
+                await _emit(as_json(formatting.as_json(log, event)), command)
                 mark.move(event.position)
                 if once or (seconds and end and time.monotonic() > end):
                     return

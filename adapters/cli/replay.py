@@ -85,7 +85,7 @@ def replay(
         for before, event in zip(events[:1] + events, events, strict=False):
             if speed:
                 time.sleep(min(max(event.at - before.at, 0) / speed, LONGEST_PAUSE))
-            yield from [as_json(formatting.record(store.log, event))] if json else _event_lines(timeline, event, full)
+            yield from [as_json(formatting.as_json(store.log, event))] if json else _event_lines(timeline, event, full)
         if not json:
             yield paint(f"\nIn all: {formatting.spent(timeline.used)}", "bold")
 

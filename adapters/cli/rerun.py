@@ -57,7 +57,7 @@ async def rerun(app: App, prefix: str, engine: str | None, model: str | None) ->
             # A prompt that names the real folder must not lead the agent there.
             text = exchange.prompt.text.replace(original.folder, scratch)
             prompt = exchange.prompt.replace(text=text, loop=None, run=None)
-            seen = app.journal.fold(Session, copy.id).version
+            seen = app.journal.load(Session, copy.id).version
             turn = await app.commit(lambda change: sessions.ask(change, copy, prompt, None), actor="cli")  # noqa: B023
             if status := await Follower(app, copy.id, turn, quiet=True).follow(seen):
                 break

@@ -1,4 +1,4 @@
-"""The system's service manager: a systemd user unit, or a launchd agent."""
+"""Runs Tapeline under the system's service manager, as a systemd user unit or a launchd agent."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""A launchd agent."""
+"""Defines and controls the service as a launchd agent, on macOS."""
 
 import os
 import plistlib
@@ -7,7 +7,7 @@ from pathlib import Path
 from adapters.app.ports.daemon import Plan, Verb
 from adapters.app.system import macos
 
-LOADED = (5, 17, 37)  # what `bootstrap` answers for a job that is loaded, by the release of macOS
+LOADED = (5, 17, 37)  # exit codes of `bootstrap` for an already loaded job, on various macOS versions
 NO_DOMAIN = (112, 125)
 
 
@@ -55,4 +55,4 @@ class Launchd:
         return [warning] if (warning := macos.access_warning(folders)) else []
 
     def logs(self, lines: int, follow: bool) -> list[str]:
-        return ["tail", "-n", str(lines), *["-f"] * follow, self._log]
+        return ["tail", "-n", str(lines), *(["-f"] if follow else []), self._log]

@@ -1,4 +1,4 @@
-"""A systemd user unit."""
+"""Defines and controls the service as a systemd user unit, on Linux."""
 
 import json
 import os
@@ -59,4 +59,5 @@ class Systemd:
         return []
 
     def logs(self, lines: int, follow: bool) -> list[str]:
-        return ["journalctl", f"--user-unit={self._unit}", f"--lines={lines}", "--no-pager", *["--follow"] * follow]
+        command = ["journalctl", f"--user-unit={self._unit}", f"--lines={lines}", "--no-pager"]
+        return [*command, "--follow"] if follow else command

@@ -1,1 +1,1 @@
-"""The coding agents: how each is started, and what its lines mean."""
+"""Starts the engines, and translates their input and output."""

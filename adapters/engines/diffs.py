@@ -1,4 +1,4 @@
-"""Diffs for engines that give only the old and the new text."""
+"""Makes diffs for engines that report only the old and the new text."""
 
 from difflib import unified_diff
 

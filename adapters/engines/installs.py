@@ -1,4 +1,4 @@
-"""Advice on an engine's program that fits the way it was installed."""
+"""Gives advice on updating an engine that fits the way it was installed."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from adapters.engines.protocol import EngineProtocol
 
-# By a part of the program's real path. The first that fits holds: Homebrew's Node keeps npm's packages in its prefix.
+# Keys match the program's real path, and the first match wins. Homebrew's Node keeps npm's packages in its prefix.
 UPDATES = {
     r"/Caskroom/([^/]+)/": "brew upgrade --cask {}",
     r"/Cellar/(?!node[@/])([^/]+)/": "brew upgrade {}",
@@ -32,7 +32,7 @@ def how_to_update(protocol: type[EngineProtocol], program: str) -> str:
 
 
 def lacking_node(engine: str, protocol: type[EngineProtocol], program: str) -> str:
-    """Says so if the program is a script whose Node is missing or too old. Otherwise empty."""
+    """Returns an error message if the program needs a Node that is missing or too old, and otherwise ""."""
     if not protocol.NODE or not os.path.realpath(program).endswith("js"):
         return ""
     found = "there is none on PATH"

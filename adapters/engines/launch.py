@@ -1,4 +1,4 @@
-"""One detached run of an engine, seen through the files in its folder."""
+"""Starts an engine as a detached process, and talks to it through the files in the launch's folder."""
 
 import asyncio
 import fcntl
@@ -23,7 +23,7 @@ from domain.engine import EngineEnded, EngineErrorReported, EngineEvent
 
 LONGEST_LINE = 128 << 20
 CHUNK = 1 << 20
-RUNNING = "running"  # a file that the keeper holds locked for as long as it lives
+RUNNING = "running"  # a file that the spooler keeps locked while it lives
 LOOK_SECONDS = 0.1
 KEY = b'{"tapeline": "'  # each input line starts with its key, so the file shows what was sent
 
@@ -39,7 +39,7 @@ def lock(path: Path) -> int | None:
 
 
 def is_gone(folder: Path) -> bool:
-    """Whether its keeper has ended. Any process may ask, without holding the launch."""
+    """Whether the launch's spooler has ended. Any process may ask, without holding the launch."""
     try:
         held = lock(folder / RUNNING)
     except FileNotFoundError:
@@ -89,7 +89,7 @@ def spawn(
 
 
 def _key(outgoing: EngineRequest) -> str:
-    """Names a line of input. A launch outlives an update, so these spellings never change."""
+    """Returns the key that identifies a request in the input file. Launches outlive updates, so keys never change."""
     match outgoing:
         case SendPrompt():
             return f"Ask:{outgoing.turn}"
@@ -119,8 +119,8 @@ class DetachedLaunch:
             self._wake = files.enter_context(open(os.open(folder / "wake", os.O_RDWR | os.O_NONBLOCK), "wb", 0))
             self._heard = files.enter_context(open(os.open(folder / "heard", os.O_RDONLY | os.O_NONBLOCK), "rb", 0))
             self._sent = self._already_sent()
-            self._wake.write(b"!")  # the last holder may have died between its line and this
-            asyncio.get_running_loop().add_reader(self._heard, self._rung)
+            self._wake.write(b"!")  # the last holder may have died before it woke the spooler
+            asyncio.get_running_loop().add_reader(self._heard, self._on_output)
             files.callback(asyncio.get_running_loop().remove_reader, self._heard)
             if sys.platform == "darwin":
                 files.callback(asyncio.create_task(self._look_for_end()).cancel)
@@ -128,7 +128,10 @@ class DetachedLaunch:
             self._files = files.pop_all()
 
     def _already_sent(self) -> set[str]:
-        """Cuts off a torn last line. The keeper has not passed it on, and it is owed again."""
+        """Returns the keys of the requests in the input file.
+
+        A half-written last line is cut off: the spooler has not passed it on, so it will be sent again.
+        """
         sent, whole = set(), 0
         with (self._folder / "in").open("rb") as lines:
             for line in lines:
@@ -141,19 +144,19 @@ class DetachedLaunch:
         return sent
 
     async def _look_for_end(self) -> None:
-        """kqueue does not report the end of a FIFO, though reading it does."""
+        """Polls for the spooler's exit on macOS, where kqueue does not report the end of a FIFO."""
         while not self._gone:
             await asyncio.sleep(LOOK_SECONDS)
             self._drain()
 
-    def _rung(self) -> None:
-        """An engine that is started ahead has no driver yet, and its handshake must go on without one."""
+    def _on_output(self) -> None:
+        """Handles new output. An engine that was started ahead has no driver yet, so its handshake is read here."""
         if self.alive and self._unread is not None:
             self._unread = self.read()
 
     def _drain(self) -> None:
-        if not self._gone and (rung := self._heard.read(1 << 16)) is not None:
-            if not rung:
+        if not self._gone and (signalled := self._heard.read(1 << 16)) is not None:
+            if not signalled:
                 self._gone = True
                 asyncio.get_running_loop().remove_reader(self._heard)
             self._changed.fire()
@@ -195,7 +198,7 @@ class DetachedLaunch:
         self._wake.write(b"!")
 
     def read(self) -> list[EngineOutput]:
-        alive = self.alive  # asked first, so that a dead engine's last words are read before its end is reported
+        alive = self.alive  # checked first, so that a dead engine's last output comes before its end
         chunk = self._spool.read(CHUNK)
         if not alive and b"\0" in chunk:  # a power cut left a hole, and what follows it would be misread
             chunk = chunk.partition(b"\0")[0]
@@ -207,7 +210,7 @@ class DetachedLaunch:
         if len(chunk) == CHUNK:
             self._changed.fire()
         elif not alive:
-            reports.append(EngineEnded(reason=self._last_words(), offset=self._offset + 1))
+            reports.append(EngineEnded(reason=self._error_tail(), offset=self._offset + 1))
         self._send_own()
         return reports
 
@@ -236,7 +239,7 @@ class DetachedLaunch:
                 logger().exception("A line of the engine's output was not understood.", launch=self.id)
                 yield EngineErrorReported(trouble="other", text=f"A line of its output was not understood: {error!r}")
 
-    def _last_words(self) -> str:
+    def _error_tail(self) -> str:
         with suppress(OSError), (self._folder / "err").open("rb") as errors:
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2_000))
             return "\n".join(

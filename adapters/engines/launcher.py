@@ -23,13 +23,13 @@ from adapters.engines import installs, launch, terminals
 from adapters.engines.launch import DetachedLaunch
 from adapters.engines.protocol import SERVERS, protocol_of
 from domain.session import Session
-from domain.session.state import Record
+from domain.session.state import SessionFile
 from domain.values import Refused
 
 
 @cache
 def _reported_version(program: tuple[str, ...], changed: float) -> str:
-    environment = inherited() | {MARK: "version"}  # or it would pass for a terminal
+    environment = inherited() | {MARK: "version"}  # else it would be taken for a terminal's engine
     try:
         result = subprocess.run(
             [*program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=environment
@@ -74,10 +74,10 @@ class Launcher:
     def transcripts(self, engine: str, native: str, folder: str) -> list[Transcript]:
         from adapters.engines import transcripts
 
-        return transcripts.read(terminals.records(engine, self._config, native, folder), logger().warning, native)
+        return transcripts.read(terminals.session_files(engine, self._config, native, folder), logger().warning, native)
 
-    def went_on(self, record: Record) -> bool:
-        return terminals.grown(record.engine, self._config, record.native, record.folder, record.at)
+    def went_on(self, file: SessionFile) -> bool:
+        return terminals.grown(file.engine, self._config, file.native, file.folder, file.at)
 
     def in_terminal(self, session: Session) -> Holder | None:
         if not session.native:

@@ -1,4 +1,4 @@
-"""What an engine must supply: how it is started, and a translation of its lines. A wire does no I/O."""
+"""Defines what each engine's adapter supplies: how to start the engine, and how to translate its lines."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -10,15 +10,15 @@ from adapters.app.config.schema import ENGINES, Config
 from adapters.app.ports.engines import EngineOutput, EngineRequest, Holder, LaunchSpec
 from adapters.app.system.json_type import Json
 
-SERVERS = "servers.json"  # the spec's, in the launch's folder
+SERVERS = "servers.json"  # the launch's MCP servers, in its folder
 
 
-class Records(NamedTuple):
-    """Where an engine keeps its own record of each session."""
+class SessionFiles(NamedTuple):
+    """Where an engine keeps its session files."""
 
-    variable: str  # that names its home
-    home: str  # without that
-    folder: str  # in the home, to watch
+    variable: str  # the environment variable that names the engine's home
+    home: str  # the home if that variable is unset
+    folder: str  # the folder to watch, inside the home
     files: str  # a pattern, with {} for a session's id
 
 
@@ -28,25 +28,26 @@ def protocol_of(engine: str) -> "type[EngineProtocol]":
 
 
 class EngineProtocol(ABC):
-    """After a restart, a new wire hears the whole spool again, and is told only the orders that were never sent.
+    """Translates between Tapeline and one launch of an engine. Translating does no I/O.
 
-    So what `hear` reports must follow from the spec and the lines alone.
+    After a restart, a new instance parses the whole spool again, and encodes only the requests that were never sent. So
+    what `parse` yields must depend only on the spec and the lines.
     """
 
-    OLDEST: ClassVar[tuple[int, ...]]  # the oldest release on which the gate's tests are run
+    OLDEST: ClassVar[tuple[int, ...]]  # the oldest release that the approval tests run on
     PACKAGE: ClassVar[str]  # its name for npm
     NODE: ClassVar[tuple[int, ...]] = ()  # the oldest Node that it runs on, if it is a script
     LOG_IN: ClassVar[str]
-    RESUME: ClassVar[str]  # what goes before a session's id to open it in a terminal
-    RECORDS: ClassVar[Records]
-    LOGIN_STATUS: ClassVar[tuple[str, ...]] = ()  # arguments that fail without a login; else its models tell
-    READS_ONCE: ClassVar[bool] = False  # it does not see what others add to the session while it runs
+    RESUME: ClassVar[str]  # the resume command, without the session's id
+    SESSION_FILES: ClassVar[SessionFiles]
+    LOGIN_STATUS: ClassVar[tuple[str, ...]] = ()  # arguments that fail if nobody is logged in
+    READS_ONCE: ClassVar[bool] = False  # it reads its session file only when it starts
 
     def __init__(self, spec: LaunchSpec, config: Config) -> None:
         self.spec, self.config = spec, config
         self.wanted_at = 0.0  # when its launch was asked for
         self.settings = config.of(spec.engine)
-        self.own: dict[str, Json] = {}  # lines of the wire's own, such as a handshake; each key is sent once
+        self.own: dict[str, Json] = {}  # lines to send unprompted, such as a handshake; each key is sent once
 
     @classmethod
     def needs_program(cls, config: Config) -> bool:
@@ -62,25 +63,28 @@ class EngineProtocol(ABC):
 
     @classmethod
     def other_folders(cls, config: Config, folder: str) -> list[Path]:
-        """Those that the person's settings move records to. With no `folder`, only those that hold everywhere."""
+        """Lists other folders that settings put session files in, for `folder` or, without one, everywhere."""
         return []
 
     @classmethod
     def must_unlist(cls, folder: str, config: Config) -> bool:
-        """Whether a new session's record has to be kept from the lists of terminals that are open."""
+        """Whether a new session must be hidden from the session lists of terminals that are already open."""
         return False
 
     @classmethod
     @abstractmethod
     def holders(cls, native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
-        """The terminals that have that session open, or may. Tapeline's own engine last `answered` then."""
+        """Yields the terminals that have, or may have, the session open.
+
+        `answered` is when Tapeline's own engine last finished a turn of it.
+        """
 
     @abstractmethod
     def command(self, program: list[str], files: Path) -> list[str]:
-        """`files` is the launch's own private folder, inside the one that all launches share."""
+        """Returns the command line. `files` is the launch's private folder, inside the one that all launches share."""
 
     def files(self) -> Json:
-        """By name, what is written to that folder as JSON before the start."""
+        """Returns the JSON files to write into the launch's folder before the start, by name."""
         return {}
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -88,7 +92,7 @@ class EngineProtocol(ABC):
 
     @abstractmethod
     def encode(self, outgoing: EngineRequest) -> Json | None:
-        """None if the engine is not ready for it. It is offered again after more was heard."""
+        """Returns the line for a request, or None if the engine is not ready. It is then retried after more output."""
 
     @abstractmethod
     def parse(self, line: Json) -> Iterator[EngineOutput]: ...

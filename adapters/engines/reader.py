@@ -1,4 +1,4 @@
-"""What the readers of the engines' own records share."""
+"""Holds the base class and the helpers for reading the engines' session files."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +14,11 @@ from domain.turn import Outcome, Prompt, TurnFinished, TurnQueued
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
-def piece(place: int, memo: str, written: float, events: Iterable[EngineEvent]) -> TranscriptRow:
-    """A time that cannot be is not stored: the views could not give it a day, and a driver would wait for it."""
+def transcript_row(place: int, memo: str, written: float, events: Iterable[EngineEvent]) -> TranscriptRow:
+    """Builds a `TranscriptRow`, and replaces impossible times.
+
+    The views could not give such a time a day, and a driver would wait for it.
+    """
     now = time.time()
     at = written if 0 < written <= now else now
     return TranscriptRow(
@@ -57,14 +60,14 @@ class Opening(NamedTuple):
 
 
 class Reader:
-    """For a record in JSON Lines. It turns one row into events, and keeps a memo between rows."""
+    """Turns the rows of a JSON Lines session file into events. `memo` is the state that it keeps between rows."""
 
     def __init__(self, memo: str) -> None:
         self.memo = memo
 
     @staticmethod
     def opening(row: Json) -> Opening | None:
-        """If the row says which session of this engine the file holds."""
+        """Returns which session the file holds, if this row is this engine's and says so."""
         raise NotImplementedError
 
     def parse(self, row: Json) -> Iterator[EngineEvent]:

@@ -1,8 +1,8 @@
-"""Stands between an engine and its two files, so that the engine outlives the service.
+"""Connects an engine's stdin and stdout to two files, so that the engine outlives the service.
 
-A script, run with the standard library alone: `spooler.py FOLDER WAKE_FD HEARD_FD PROGRAM...`. It feeds each whole line
-of `in` to the engine and appends what the engine prints to `out`. A byte on the FIFO `wake` says that `in` has grown,
-and one on `heard` that `out` has. Nobody else holds `heard` open for writing, so its end is the keeper's end.
+This script needs only the standard library: `spooler.py FOLDER WAKE_FD HEARD_FD PROGRAM...`. It feeds each whole line
+of `in` to the engine and appends the engine's output to `out`. A byte on the FIFO `wake` says that `in` has grown, and
+one on `heard` that `out` has. Only the spooler writes to `heard`, so its end of file means that the spooler has exited.
 """
 
 import os
@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import IO
 
 LINGER_SECONDS = 1  # between an engine's exit and the end of its output, in either order
-PIECE = b'delta"'  # in each engine's lines for a few words. A wrong guess costs only that wait.
+PIECE = b'delta"'  # marks each engine's lines of streamed text; a false match costs only a short delay
 GATHER_SECONDS = 0.2
 
 
@@ -34,7 +34,10 @@ def feed(path: str, wake: int, engine_input: IO[bytes]) -> None:
 
 
 def spool(path: str, heard: int, engine_output: int, writing: threading.Lock, ended: threading.Event) -> None:
-    """Within a run of words, `heard` rings only now and then: a service with many chats would do little else."""
+    """Appends the engine's output to the file, and wakes the service.
+
+    While text streams, it wakes it at most five times a second, or a service with many chats would do little else.
+    """
     quiet_until = 0.0
     with open(path, "ab", buffering=0) as target:
         while chunk := os.read(engine_output, 1 << 20):

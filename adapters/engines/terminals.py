@@ -1,4 +1,4 @@
-"""The traces that terminals leave: their processes, and what they add to a session's record."""
+"""Finds engines that run in the person's terminals, and checks whether they have added to a session file."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Program(NamedTuple):
     began: float
 
     def path(self, variable: str, usual: str) -> Path:
-        """The folder that it takes from that variable."""
+        """Returns the folder that this variable names in the process's environment, or else `usual`."""
         named = self.environment.get(variable) or usual
         return (self.folder / re.sub("^~", lambda _: self.environment.get("HOME", "~"), named)).resolve()
 
@@ -47,50 +47,50 @@ class Program(NamedTuple):
         return False
 
     def shares_home(self, engine: str, config: Config) -> bool:
-        return self.path(*protocol_of(engine).RECORDS[:2]) == home(engine, config).resolve()
+        return self.path(*protocol_of(engine).SESSION_FILES[:2]) == home(engine, config).resolve()
 
 
 def home(engine: str, config: Config) -> Path:
-    variable, usual, *_ = protocol_of(engine).RECORDS
+    variable, usual, *_ = protocol_of(engine).SESSION_FILES
     return Path(config.of(engine).env.get(variable) or os.environ.get(variable) or usual).expanduser()
 
 
-def records(engine: str, config: Config, native: str = "", folder: str = "") -> list[Path]:
-    """The files that may hold that session, which works in that folder, or any."""
+def session_files(engine: str, config: Config, native: str = "", folder: str = "") -> list[Path]:
+    """Lists the engine's session files, or only those that may hold the session `native` in `folder`."""
     protocol, name = protocol_of(engine), native or "?*"
     moved = (file for each in protocol.other_folders(config, folder) for file in each.glob(f"*{name}.jsonl"))
-    return list(dict.fromkeys((*home(engine, config).glob(protocol.RECORDS.files.format(name)), *moved)))
+    return list(dict.fromkeys((*home(engine, config).glob(protocol.SESSION_FILES.files.format(name)), *moved)))
 
 
-def record_of(engine: str, config: Config, native: str, folder: str) -> list[Path]:
-    """Each turn asks, so the answer is remembered."""
+def files_of(engine: str, config: Config, native: str, folder: str) -> list[Path]:
+    """Returns the files that may hold one session. Every turn asks, so the result is cached."""
     if len(_found) > REMEMBERED:
         _found.clear()
     key = home(engine, config), native
-    _found[key] = _found.get(key) or records(engine, config, native, folder)
+    _found[key] = _found.get(key) or session_files(engine, config, native, folder)
     return _found[key]
 
 
 def grown(engine: str, config: Config, native: str, folder: str, moment: float) -> bool:
-    return any(_written_since(each, moment, native) for each in record_of(engine, config, native, folder))
+    return any(_written_since(each, moment, native) for each in files_of(engine, config, native, folder))
 
 
 def database(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
 
 
-def _written_since(record: Path, moment: float, native: str) -> bool:
-    """By the last row's own time, since Claude Code writes rows late. OpenCode's one file needs the session's id."""
+def _written_since(file: Path, moment: float, native: str) -> bool:
+    """Whether the session has a row later than `moment`. Rows' own times count, as Claude Code writes them late."""
 
     def is_later(at: float, slack: float = 0) -> bool:
         return at > moment + slack or at <= time.time() < moment  # or the clock was set back in between
 
-    if record.suffix == ".db":
-        with suppress(sqlite3.Error), database(record) as db:
+    if file.suffix == ".db":
+        with suppress(sqlite3.Error), database(file) as db:
             query = "SELECT time_created FROM message WHERE session_id = ? ORDER BY rowid DESC LIMIT 1"
             return any(is_later(created / 1000) for (created,) in db.execute(query, (native,)))
         return False
-    with suppress(OSError, ValueError), record.open("rb") as rows:
+    with suppress(OSError, ValueError), file.open("rb") as rows:
         if is_later((status := os.fstat(rows.fileno())).st_mtime):
             rows.seek(max(0, status.st_size - TAIL))
             stamps = STAMP.findall(rows.read())
@@ -99,7 +99,7 @@ def _written_since(record: Path, moment: float, native: str) -> bool:
 
 
 def foreign(engine: str) -> Iterator[Program]:
-    """The processes of that engine that Tapeline did not start."""
+    """Yields the engine's processes that Tapeline did not start."""
     for pid in psutil.pids():
         with suppress(*processes.UNREADABLE):
             if re.split(r"[.-]", _name(pid).strip(".\n"))[0] == engine:
@@ -110,7 +110,7 @@ def foreign(engine: str) -> Iterator[Program]:
 
 def _name(pid: int) -> str:
     if not psutil.LINUX:
-        process = psutil.Process(pid)  # there, the title that a Node program gives itself is only in its arguments
+        process = psutil.Process(pid)  # on macOS, a Node program's own title is only in its arguments
         return os.path.basename(" ".join(process.cmdline()[:1])).strip() if (name := process.name()) == "node" else name
     file = os.open(f"/proc/{pid}/comm", os.O_RDONLY)  # several times quicker, and each turn waits for this
     try:

@@ -1,4 +1,4 @@
-"""Finds and reads the records that the engines keep on their own."""
+"""Finds and reads the session files of all engines."""
 
 import json
 import sqlite3
@@ -16,20 +16,20 @@ from adapters.app.ports.transcripts import Transcript, TranscriptRow, Warn
 from adapters.engines import terminals
 from adapters.engines.launch import CHUNK, LONGEST_LINE
 from adapters.engines.opencode import record as database
-from adapters.engines.reader import DAMAGE, Reader, piece
+from adapters.engines.reader import DAMAGE, Reader, transcript_row
 from domain.values import Refused
 
 READERS: dict[str, type[Reader]] = {
     engine: reader
     for engine in ENGINES
-    if (reader := getattr(import_module(f"adapters.engines.{engine}.record"), "Record", None))
+    if (reader := getattr(import_module(f"adapters.engines.{engine}.record"), "SessionFileReader", None))
 }
-OPENING = 200  # lines within which a record says what it is
+OPENING = 200  # a session file identifies itself within this many lines
 
 
 def find(path: Path | None, config: Config, complain: Warn) -> list[Transcript]:
     if path is None:
-        files = [file for engine in ENGINES for file in terminals.records(engine, config)]
+        files = [file for engine in ENGINES for file in terminals.session_files(engine, config)]
     elif path.exists():
         files = [*path.rglob("*.jsonl"), *path.rglob("opencode*.db")] if path.is_dir() else [path]
     else:
@@ -40,7 +40,7 @@ def find(path: Path | None, config: Config, complain: Warn) -> list[Transcript]:
 
 
 def read(files: list[Path], complain: Warn, only: str = "") -> list[Transcript]:
-    """Every session in them, or `only` the one with that id."""
+    """Returns every session in these files, or just the one whose id is `only`."""
     found: list[Transcript] = []
     for file in sorted(files):
         try:
@@ -78,11 +78,11 @@ def _read(file: Path, engine: str, complain: Warn, place: int, memo: str) -> Ite
                 complain(f"{file}: the line at byte {place} is {fault}, and was left out.")
                 events = []
             place += size
-            yield piece(place, reader.memo, at, events)
+            yield transcript_row(place, reader.memo, at, events)
 
 
 def _lines(rows: IO[bytes]) -> Iterator[tuple[bytes, int]]:
-    """Each with its size. Of one that is too long, only a stump is kept."""
+    """Yields each line with its size. A line that is too long is replaced by a stub that fails to parse."""
     while line := rows.readline(LONGEST_LINE + 1):
         size = len(line)
         if size > LONGEST_LINE:

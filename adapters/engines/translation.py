@@ -1,4 +1,4 @@
-"""What the engines' lines have in common."""
+"""Holds the translation helpers that the engines' adapters share."""
 
 import json
 import re
@@ -20,14 +20,15 @@ SIGNS: dict[EngineErrorKind, str] = {
 }
 
 
-def trouble_in(text: str) -> EngineErrorKind | None:
+def error_kind(text: str) -> EngineErrorKind | None:
     return next((trouble for trouble, sign in SIGNS.items() if re.search(sign, text, re.IGNORECASE)), None)
 
 
 def server_entry(server: McpServer, value: Callable[[str], str], word: Callable[[str], str] = str) -> Json:
-    """As Claude Code and Pi take an MCP server.
+    """Builds an MCP server's config entry for Claude Code or Pi.
 
-    `value` keeps the engine from expanding a variable's or a header's value, and `word` an address or a command.
+    `value` escapes a variable's or header's value, and `word` an address or command, so that the engine expands
+    neither.
     """
     if server.url:
         return {
@@ -48,7 +49,7 @@ def claude_server(server: McpServer) -> Json:
 
 
 def pi_server(server: McpServer) -> Json:
-    """Pi runs a value that starts with `!`, and expands `$NAME`."""
+    """Builds Pi's entry for an MCP server. It escapes `!` and `$`, which Pi would run or expand."""
     return server_entry(server, lambda text: re.sub(r"\$|^!", r"$\g<0>", text))
 
 
@@ -60,20 +61,20 @@ def compact(given: object) -> str:
     return json.dumps(given, ensure_ascii=False)
 
 
-def whole(tool: str, given: object) -> Action:
+def raw_action(tool: str, given: object) -> Action:
     detail = json.dumps(given, indent=1, ensure_ascii=False)
     return Action(kind="mcp" if tool.startswith("mcp__") else "other", tool=tool, detail=detail)
 
 
-def understood(known: Callable[[str, Json], Action], tool: str, given: Json) -> Action:
-    """The model writes the input, so it may have any shape. One that is not understood is shown whole."""
+def describe_call(known: Callable[[str, Json], Action], tool: str, given: Json) -> Action:
+    """Describes a tool call with `known`. The model may write input of any shape, so on failure it is shown as JSON."""
     try:
         return known(tool, given)
     except (LookupError, TypeError, ValueError, AttributeError):
-        return whole(tool, given)
+        return raw_action(tool, given)
 
 
-def asking(tool: str, questions: list[Json]) -> Action:
+def question_action(tool: str, questions: list[Json]) -> Action:
     def one(given: Json) -> Question:
         offered = given.get("options") or ()
         options = tuple(Option(label=each["label"], description=each.get("description") or "") for each in offered)
@@ -117,5 +118,5 @@ def text_of(blocks: list[Json]) -> str:
 
 
 def images_of(blocks: list[Json]) -> tuple[File, ...]:
-    """From content blocks as MCP has them."""
+    """Extracts the images from MCP content blocks."""
     return tuple(decoded(block["mimeType"], block["data"]) for block in blocks if block["type"] == "image")

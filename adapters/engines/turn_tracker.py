@@ -1,4 +1,4 @@
-"""The course of a turn, for engines that neither name Tapeline's turns, nor sum usage, nor ask about plans."""
+"""Tracks the current turn, its usage and its proposed plan, for engines that do not report those themselves."""
 
 from collections.abc import Iterator
 
@@ -8,13 +8,13 @@ from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import EngineErrorKind, UsageReported
 from domain.turn import TurnFinished, TurnJoined, TurnVolunteered
 
-PLAN = "plan-"  # starts the id of a request that a wire raised itself
+PLAN = "plan-"  # the id prefix of plan approvals that Tapeline raises itself
 PLAN_ACCEPTED = "The person accepted the plan. Carry it out."
 PLAN_DECLINED = "The plan was not accepted. Say what should change."
 
 
 def after_plan(verdict: Verdict) -> str | None:
-    """The prompt with which the turn goes on. Without remarks, the agent has nothing to go by."""
+    """Returns the prompt that continues the turn after a plan, or None if it was refused without remarks."""
     if verdict.allowed:
         return PLAN_ACCEPTED
     return f"The person sent the plan back. Revise it: {verdict.remarks}" if verdict.remarks else None
@@ -27,7 +27,7 @@ class TurnTracker:
         self._usage = UsageReported()
 
     def take(self, turn: str) -> Iterator[EngineOutput]:
-        """The engine has accepted a prompt of that turn."""
+        """Notes that the engine accepted this turn's prompt. If another turn is running, this one joins it."""
         if self.plan:
             yield ApprovalWithdrawn(approval=self.plan)
         if self.turn not in (None, turn):

@@ -1,4 +1,4 @@
-"""Checkpoints, in git stores of Tapeline's own."""
+"""Saves checkpoints of folders in git stores that belong to Tapeline."""
 
 from adapters.git.checkpoints import GitCheckpoints
 

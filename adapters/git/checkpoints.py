@@ -1,6 +1,6 @@
-"""Taking, comparing and restoring checkpoints.
+"""Takes, compares and restores checkpoints.
 
-Each is a commit without parents. Its message lists the files that it lacks, and the folders in which it holds none.
+A checkpoint is a commit without parents. Its message lists the files that were left out, and the empty folders.
 """
 
 import json
@@ -20,9 +20,9 @@ from adapters.git.store import GitFailed, Store, listing, names
 from domain.values import Refused
 
 HUGE_BYTES = 20 << 20
-GROWN_BYTES = 500 << 20  # a file that outgrows the limit is held once more, so that the turn can be undone
+GROWN_BYTES = 500 << 20  # a file that outgrows the limit is saved once more, so that the turn can be undone
 MOST_FILES = 500_000
-MOST_BYTES = 4 << 30  # that are new in one checkpoint
+MOST_BYTES = 4 << 30  # of new content in one checkpoint
 PATHS_AT_ONCE = 1_000
 SEARCH_SECONDS = 20
 
@@ -48,7 +48,7 @@ class GitCheckpoints:
     def _commit(self, store: Store, session: str, also: Sequence[str]) -> str:
         folder = store.folder
         status = store.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-        touched, left_out = self._sorted(store, names(status))
+        touched, left_out = self._classify(store, names(status))
         # git goes on tracking a file that came to be ignored.
         modified = {entry[3:] for entry in names(status) if entry[1] == "M"}
         tracked = listing(f"./{path}" for path in modified)
@@ -84,8 +84,8 @@ class GitCheckpoints:
         store.git("update-ref", "--stdin", feed=refs.encode())
         return commit
 
-    def _sorted(self, store: Store, entries: list[str]) -> tuple[list[str], list[str]]:
-        """What may have changed, and what is ignored."""
+    def _classify(self, store: Store, entries: list[str]) -> tuple[list[str], list[str]]:
+        """Splits the entries of `git status` into paths that may have changed and paths that are ignored."""
         touched, ignored = [], []
         for entry in entries:
             path = entry[3:]
@@ -93,7 +93,7 @@ class GitCheckpoints:
                 ignored.append(path)
             elif path.endswith("/"):  # git does not look into a repository inside the folder
                 inner = replace(store, folder=os.path.join(store.folder, path))
-                found = self._sorted(inner, _untracked(inner))
+                found = self._classify(inner, _untracked(inner))
                 touched += [path + each for each in found[0]]
                 ignored += [path + each for each in found[1]]
             elif not self._is_ours(store.folder, path):
@@ -153,7 +153,7 @@ class GitCheckpoints:
             store.git("checkout-index", "--force", "-z", "--stdin", feed=listing(wanted), scratch=True)
             for path, mode in modes.items():
                 target = Path(folder, path)
-                if stat.S_ISREG(mode) and not target.is_symlink():  # git knows only the bit for programs
+                if stat.S_ISREG(mode) and not target.is_symlink():  # git stores only the executable bit
                     target.chmod(mode & 0o666 | ((mode & 0o444) >> 2 if target.stat().st_mode & 0o100 else 0))
             return skipped
 
@@ -193,7 +193,7 @@ class GitCheckpoints:
 
     def files(self, folder: str) -> list[str]:
         with self._store(folder).locked() as store:
-            return sorted(self._sorted(store, _untracked(store))[0])
+            return sorted(self._classify(store, _untracked(store))[0])
 
     def search(self, folder: str, pattern: str) -> bytes:
         store = self._store(folder)
@@ -214,7 +214,10 @@ def _notes(store: Store, commit: str) -> dict[str, list[str]]:
 
 
 def _old_spellings(store: Store, speller: Speller, new: list[str]) -> set[str]:
-    """On a disk that ignores case, the names that these files had before. git still finds them, and sees no rename."""
+    """Returns the old names of files that were renamed only in letter case.
+
+    On a disk that ignores case, git still finds the old name and sees no rename.
+    """
     if not any(map(speller.ignores_case, new[:PATHS_AT_ONCE])):
         return set()
     folded = {path.casefold() for path in new}
@@ -227,7 +230,7 @@ def _was_small(store: Store, path: str) -> bool:
 
 
 def _untracked(store: Store) -> list[str]:
-    """Every file, in the words of `git status`."""
+    """Lists every file as untracked or ignored, in the format of `git status`."""
     others = ("ls-files", "-z", "--others", "--exclude-standard")
     ignored = names(store.git(*others, "--ignored", "--directory", scratch=True))
     return [f"?? {path}" for path in names(store.git(*others, scratch=True))] + [f"!! {path}" for path in ignored]
@@ -238,7 +241,7 @@ def _batches(paths: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def _file_size(folder: str, path: str) -> int | None:
-    """None unless it is a file or a link, reached through real folders only."""
+    """Returns the size of a file or symlink. Returns None for anything else, or if the path goes through a symlink."""
     full = os.path.join(folder, path)
     with suppress(OSError):
         found = os.lstat(full)
@@ -252,7 +255,7 @@ def _readable(folder: str, path: str) -> bool:
 
 
 def _blocked(folder: str, path: str) -> bool:
-    """By a folder in its place, or a file in place of its folder: git would remove either."""
+    """Whether a folder is where the file should be, or a file where its folder should be. git would delete either."""
     target = Path(folder, path)
     parents = [Path(folder, each) for each in Path(path).parents[:-1]]
     if any(each.is_symlink() or each.is_file() for each in parents):
@@ -261,7 +264,7 @@ def _blocked(folder: str, path: str) -> bool:
 
 
 def _prune(folder: Path, inner: Path, bare: set[Path]) -> None:
-    """Those that were there without a file stay, with all the folders in them."""
+    """Removes `inner` and its parents if they are empty, unless the checkpoint had one as an empty folder."""
     with suppress(OSError):
         for each in (inner, *inner.parents)[:-1] if bare.isdisjoint((inner, *inner.parents)) else ():
             (folder / each).rmdir()

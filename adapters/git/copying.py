@@ -62,7 +62,7 @@ def copy_without_secrets(
 
 
 def blobs_of(folder: str, paths: Iterable[str]) -> set[str]:
-    """The ids that git would give those files as they are on the disk. Missing and huge files have none."""
+    """Computes the git blob ids of these files as they are on the disk. Missing and huge files are skipped."""
     blobs = set()
     for path in (Path(folder, each) for each in paths):
         with suppress(OSError):
@@ -73,7 +73,7 @@ def blobs_of(folder: str, paths: Iterable[str]) -> set[str]:
 
 
 def _changes(store: Store, commits: list[str]) -> list[dict[str, str]]:
-    """For each commit, the files that differ from those of the one before, each with its blob."""
+    """Maps, for each commit, the files that changed since the previous commit to their blob ids."""
     pairs = [commits[0], *(f"{commit} {before}" for before, commit in pairwise(commits))]
     feed, changes = "".join(f"{pair}\n" for pair in pairs).encode(), list[dict[str, str]]()
     fields = iter(
@@ -105,7 +105,7 @@ def _contents(store: Store, objects: set[str]) -> Iterator[tuple[str, bytes]]:
 
 
 def _rewritten(commit: str, body: bytes, withheld: list[str]) -> bytes:
-    """For git fast-import."""
+    """Builds the `git fast-import` input for a copy of the commit without the withheld files."""
     head, _, message = body.partition(b"\n\n")
     fields, notes = dict(line.split(b" ", 1) for line in head.splitlines()), json.loads(message)
     notes |= {key: [*notes.get(key, ()), *withheld] for key in ("left_out", "withheld")}

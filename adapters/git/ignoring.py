@@ -1,4 +1,4 @@
-"""The ignore rules that reach a folder from outside it: its repository's own, and those of the folders above."""
+"""Collects the git ignore rules that a folder inherits from its repository and from the folders above it."""
 
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -18,7 +18,7 @@ def inherited_rules(folder: Path) -> str:
 
 
 def _rebased(line: str, steps: tuple[str, ...]) -> str:
-    """The same rule, as written for the folder that lies those steps further down."""
+    """Rewrites an ignore rule so that it means the same in the subfolder `steps`."""
     negation, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
     if line.startswith("#") or not steps or "/" not in pattern.rstrip("/ "):
         return line

@@ -1,4 +1,4 @@
-"""One folder's store. The person's repository, index, hooks and settings take no part in it."""
+"""Runs git on one folder's checkpoint store, without the person's repository, index, hooks or settings."""
 
 import fcntl
 import os
@@ -28,7 +28,7 @@ auto = 0
 name = Tapeline
 email = tapeline@localhost
 """
-VERBATIM = "* -text -filter -ident -working-tree-encoding\n"  # beats every .gitattributes
+VERBATIM = "* -text -filter -ident -working-tree-encoding\n"  # overrides every .gitattributes
 SETTINGS = {"config": CONFIG, "info/attributes": VERBATIM, "HEAD": "ref: refs/heads/latest\n"}
 
 
@@ -59,12 +59,12 @@ class Store:
                 write_durably(file, text.encode())
 
     def reset(self) -> None:
-        """Drops what only makes the next checkpoint quicker."""
+        """Deletes the index and the `latest` ref, which only speed up the next checkpoint."""
         for name in ("index", "refs/heads/latest"):
             (self.path / name).unlink(missing_ok=True)
 
     def private(self) -> set[str]:
-        """The files that only their owner could read when they were last seen. git does not keep that."""
+        """Returns the files that only their owner could read when last seen. git does not store that."""
         path = self.path / "info/private"
         return set(names(path.read_bytes())) if path.exists() else set()
 
@@ -78,7 +78,7 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator["Store"]:
-        """git inherits the lock, so one that outlives a killed service still holds it."""
+        """Locks and prepares the store. git inherits the lock, so it still holds it if the service is killed."""
         self.path.mkdir(0o700, parents=True, exist_ok=True)
         held = os.open(self.path, os.O_RDONLY)
         try:
@@ -95,14 +95,14 @@ class Store:
             **{name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "LANG", "LC_ALL")},
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_LITERAL_PATHSPECS": "0" if command == "check-ignore" else "1",  # which refuses it
+            "GIT_LITERAL_PATHSPECS": "0" if command == "check-ignore" else "1",  # check-ignore rejects this setting
             "GIT_DIR": str(self.path),
             "GIT_WORK_TREE": self.folder,
             "GIT_INDEX_FILE": str(self.path / ("scratch" if scratch else "index")),
         }
 
     def start_of(self, *words: str, size: int) -> bytes:
-        """At most so many bytes of a command's output. git ends as soon as nobody reads on."""
+        """Returns the first `size` bytes of a git command's output, and ends the command there."""
         pipe, environment = subprocess.PIPE, self._environment(words[0])
         with subprocess.Popen(["git", *words], cwd=self.folder, env=environment, stdout=pipe, stderr=pipe) as git:
             assert git.stdout and git.stderr
@@ -114,7 +114,10 @@ class Store:
     def git(
         self, *words: str, feed: bytes = b"", scratch: bool = False, seconds: float = DEADLINE_SECONDS, fine: int = 0
     ) -> bytes:
-        """With `scratch`, it works on an index of its own, which starts empty."""
+        """Runs a git command and returns its output.
+
+        `scratch` selects a temporary index that starts empty. `fine` is an exit status that also counts as success.
+        """
         try:
             result = subprocess.run(
                 ["git", *words],

@@ -1,7 +1,7 @@
 """`package.py NAME@VERSION [ARGUMENT...]` runs an npm package's program, and downloads it the first time.
 
-An engine ends a server that is slow to start. That would leave npx with half a package, which it never mends. Here the
-download outlives this process, and counts only once it is whole.
+An engine ends a server that is slow to start, which would leave npx with half a package that it never repairs. Here the
+download outlives this process, and is used only once it is complete.
 """
 
 import fcntl

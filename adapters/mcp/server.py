@@ -1,7 +1,7 @@
-"""Tapeline's tools over stdio. Every launch starts one, so it is a script that imports almost nothing.
+"""Serves Tapeline's agent tools over MCP on stdio. Every launch runs this script, so it imports almost nothing.
 
-`server.py HOME FOLDER [TOOL...]` offers the named tools, or all. The service carries out each call. With none, a
-short `tapeline call-tool` process does.
+`server.py HOME FOLDER [TOOL...]` offers the named tools, or all. The service carries out each call. If no service is
+running, a short `tapeline call-tool` process does.
 """
 
 import json
@@ -29,7 +29,7 @@ def reply(key: object, **outcome: object) -> None:
 
 
 def by_service(asked: bytes) -> tuple[str, bool]:
-    """The result, and whether it is an error."""
+    """Sends a tool call to the service. Returns the result, and whether it is an error."""
     import socket
 
     with socket.socket(socket.AF_UNIX) as line:

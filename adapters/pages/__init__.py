@@ -1,4 +1,4 @@
-"""Web pages, fetched and reduced to their text."""
+"""Fetches web pages and reduces them to their text."""
 
 from adapters.pages.fetching import Fetcher
 

@@ -28,7 +28,7 @@ NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 def is_public(address: str) -> bool:
     found = ipaddress.ip_address(address)
-    if isinstance(found, ipaddress.IPv6Address):  # which may wrap an address of the older kind
+    if isinstance(found, ipaddress.IPv6Address):  # it may wrap an IPv4 address
         wrapped = ipaddress.IPv4Address(int(found) & 0xFFFFFFFF) if found in NAT64 else None
         found = found.ipv4_mapped or found.sixtofour or wrapped or found
     return found.is_global and not found.is_multicast
@@ -65,7 +65,7 @@ class Fetcher:
             raise Refused(f"it did not answer within {DEADLINE_SECONDS} s") from None
         except Refused:
             raise
-        except Exception as error:  # a server can provoke nearly any kind, with a port or a charset of its choice
+        except Exception as error:  # a server can cause almost any error, by its choice of port or charset
             raise Refused(f"it could not be fetched: {error or type(error).__name__}") from None
 
     async def _followed(self, url: httpx.URL, private: bool, conditions: dict[str, str]) -> Page:
@@ -90,7 +90,7 @@ class Fetcher:
 async def _sent(
     client: httpx.AsyncClient, url: httpx.URL, addresses: list[str], conditions: dict[str, str]
 ) -> httpx.Response:
-    """To the very address that was checked, whatever the name means by now."""
+    """Sends the request to the IP addresses that were checked, so that a second DNS lookup cannot redirect it."""
     headers, naming = HEADERS | conditions | {"host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
     request = client.build_request("GET", url.copy_with(host=addresses[0]), headers=headers, extensions=naming)
     try:
@@ -136,6 +136,6 @@ async def _words(body: bytes, response: httpx.Response) -> str:
 
 
 def _decoded(body: bytes, content_type: str | None) -> str:
-    """As a browser would. Bytes that fit no letter are spelled out, so that a change among them still shows."""
+    """Decodes a page as a browser would. Invalid bytes are escaped, so that a change among them still shows."""
     encoding, decoded = html_to_unicode(content_type, body)
     return body.decode(encoding, "backslashreplace") if "\ufffd" in decoded else decoded

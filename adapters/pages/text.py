@@ -1,4 +1,4 @@
-"""A page's words, a line for each block, so that a difference is short."""
+"""Extracts a page's text, with one line for each block so that diffs are short."""
 
 import re
 import sys
@@ -12,7 +12,7 @@ BLOCKS = (
 )
 BREAK = "\u2029"
 LONG_LINE = 400
-# Cut where the words say, not at a count, or one new word would move every later cut.
+# Long lines are split at punctuation. With a fixed width, one new word would move every later split.
 PAUSE = re.compile(r"(?<=[.!?;。]) |(?<=[,}\]]),? ?(?=[\"{\[])")
 
 

@@ -1,4 +1,4 @@
-"""Wakes the workers when something is due. It decides nothing: the log says what is owed."""
+"""Wakes the workers when a job or watch is due. The log decides what then runs."""
 
 from adapters.schedule.alarm import keep_time
 

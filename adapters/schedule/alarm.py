@@ -1,4 +1,4 @@
-"""One APScheduler job, for the soonest due time."""
+"""Keeps one APScheduler job set for the soonest due time."""
 
 import time
 from datetime import UTC, datetime
@@ -7,7 +7,7 @@ from adapters.app.core.app import App
 from adapters.app.system.waiting import wait_any
 from projections import routines
 
-HEARTBEAT_SECONDS = 20  # timers stand still while a laptop sleeps, and know nothing of a clock that is set
+HEARTBEAT_SECONDS = 20  # timers stop while a laptop sleeps, and do not notice changes of the clock
 
 
 async def keep_time(app: App) -> None:
@@ -29,7 +29,7 @@ async def keep_time(app: App) -> None:
             if now > (now := time.time()):  # the clock was set back
                 await wake()
             if (due := routines.soonest(app.views, now)) != armed:
-                if not armed or armed <= now:  # it passed with no alarm set, or before the alarm rang
+                if not armed or armed <= now:  # a due time may have passed without an alarm
                     await wake()
                 if armed := due:
                     at = datetime.fromtimestamp(armed + 0.001, UTC)

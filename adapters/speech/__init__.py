@@ -1,4 +1,4 @@
-"""Speech to text, by a paid service or on this machine."""
+"""Turns speech into text, with a paid service or on this machine."""
 
 from adapters.speech.choice import Transcribers
 

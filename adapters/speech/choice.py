@@ -1,4 +1,4 @@
-"""Which provider hears a recording."""
+"""Chooses the provider that transcribes a recording."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -43,7 +43,10 @@ class Transcribers:
             raise Refused(f"{provider} is not set up: {step}, and restart. /stt shows the others.")
 
     async def transcribe(self, audio: File, provider: str) -> str:
-        """A provider that was chosen by name gets no stand-in: the choice may be one of privacy."""
+        """Returns the recording's text.
+
+        Only "auto" falls back to other providers, since a named one may have been chosen for privacy.
+        """
         self.check(provider)
         names = [name for name in self._providers if name != "sarvam-translate"] if provider == "auto" else [provider]
         reasons = []

@@ -1,4 +1,4 @@
-"""The paid speech services."""
+"""Calls the paid speech-to-text services."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     import httpx
 
 WHISPER_BYTES = 25_000_000
-LONGEST_PAUSE = 20  # seconds; for a longer one, the next provider is the better wait
+LONGEST_PAUSE = 20  # seconds; if asked to wait longer, try the next provider
 POLL_SECONDS = 1.1  # AssemblyAI allows 60 polls a minute
-# The services judge by the extension, and know Telegram's by other names.
+# The services go by the file extension, and do not know the ones that Telegram uses.
 EXTENSIONS = {".oga": ".ogg", ".opus": ".ogg", "": ".ogg"}
 
 
@@ -96,7 +96,7 @@ async def assemblyai(settings: SpeechConfig, audio: File) -> str:
 
 
 async def sarvam(settings: SpeechConfig, mode: str, audio: File) -> str:
-    """It takes up to 30 seconds of speech, and says so itself."""
+    """Transcribes or translates with Sarvam, which itself refuses speech of over 30 seconds."""
     async with _service(settings.sarvam_url, {"api-subscription-key": settings.sarvam_key}) as client:
         form = {"model": "saaras:v3", "mode": mode, "language_code": "unknown"}
         return str((await _call(client, "POST", "speech-to-text", data=form, files=_upload(audio)))["transcript"])

@@ -8,5 +8,6 @@ if __name__ == "__main__":
     from faster_whisper import WhisperModel
 
     model = WhisperModel(os.path.expanduser(sys.argv[1]), device="cpu", compute_type="int8")
-    segments, _ = model.transcribe(io.BytesIO(sys.stdin.buffer.read()), vad_filter=True)  # silence invents words
+    # else silence yields invented words
+    segments, _ = model.transcribe(io.BytesIO(sys.stdin.buffer.read()), vad_filter=True)
     sys.stdout.buffer.write("".join(segment.text for segment in segments).encode())

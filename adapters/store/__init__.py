@@ -1,1 +1,1 @@
-"""The log and the views on disk."""
+"""Stores the log and the views."""

@@ -1,7 +1,7 @@
-"""The erasable part of a row: a salt, then JSON, in which a file's bytes are base64.
+"""Encodes and decodes a body, the erasable part of an event: a salt, then JSON with files in base64.
 
-One with large files starts with the key `outline`, which ends its line: the same fields, with the span of each such
-file in place of its bytes. Reading the event takes only that line.
+A body with large files starts with a line for the key `outline`. It has the same fields, with each large file's byte
+range in place of its content. Reading the event needs only that line.
 """
 
 import os
@@ -21,10 +21,10 @@ DATA = b'"data":"'  # in JSON this is always a key, since a text has its quotes 
 
 
 class Large(NamedTuple):
-    """A body that is read in pieces, also after its event was decoded."""
+    """A large body, which is read in pieces on demand, even after its event was decoded."""
 
     size: int
-    read: Callable[[int, int], bytes]  # from, to
+    read: Callable[[int, int], bytes]  # takes the start and the end
 
 
 def packed(parts: dict[str, Any]) -> bytes:
@@ -50,7 +50,7 @@ def fields(body: bytes | Large) -> Any:
 
 
 def _outline(whole: bytes) -> bytes | None:
-    """None if it has no large file."""
+    """Returns the JSON with each large file replaced by its byte range and size, or None if there is none."""
     pieces, kept, end = [], 0, 0
     while len(whole) > LARGE and (key := whole.find(DATA, end)) >= 0:
         start = key + len(DATA)

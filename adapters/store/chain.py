@@ -1,4 +1,4 @@
-"""The SHA-256 chain over the whole log."""
+"""Computes and verifies the SHA-256 hash chain over the whole log."""
 
 import sqlite3
 from collections.abc import Callable, Container, Iterable
@@ -34,10 +34,10 @@ def link(previous: bytes, position: int, stream: str, version: int, topic: str, 
 
 
 def erased_by(states: Iterable[bytes]) -> set[int]:
-    """The positions that the stored events of the stream of erasures list."""
+    """Returns the positions that these stored `bodies.erased` events list."""
     erased: set[int] = set()
     for state in states:
-        with suppress(ValueError, KeyError, TypeError):  # the chain finds a damaged one
+        with suppress(ValueError, KeyError, TypeError):  # verifying the chain reports a damaged one
             erased.update(orjson.loads(state)["positions"])
     return erased
 
@@ -45,7 +45,10 @@ def erased_by(states: Iterable[bytes]) -> set[int]:
 def verify(
     rows: Iterable[Stored], start: Head, recorded: Head, erased: Container[int], progress: Callable[[int], None]
 ) -> Verification:
-    """A row's label is what `link` puts before its state. The database joins it faster than Python."""
+    """Checks the rows against the chain, and reports the first fault.
+
+    A row's label is what `link` puts before its state. The caller's query builds it, which is faster than Python.
+    """
     count, previous = start
 
     def broken(fault: str) -> Verification:

@@ -1,4 +1,4 @@
-"""Events as rows, and back. docs/architecture.md describes the format."""
+"""Converts events to database rows and back. docs/architecture.md describes the format."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def encode(event: Event, secrets: Secrets) -> Row:
     if body:
         fields["body"] = sha256(body).hexdigest()
     row = Row(event.stream, event.version, f"{event.TYPE}/{event.SCHEMA}", orjson.dumps(fields), body)
-    decode(0, *row)  # a row is for ever, so one that cannot be read must not be written
+    decode(0, *row)  # rows are permanent, so check first that this one can be read back
     return row
 
 
@@ -77,7 +77,7 @@ def decode(
 
 
 def unsalted(state: bytes) -> bytes:
-    """Less its body's digest, which is the last field."""
+    """Returns the stored fields without the last one, the body's digest, which differs with every salt."""
     return state.partition(b',"body":"')[0]
 
 

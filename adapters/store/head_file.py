@@ -1,4 +1,4 @@
-"""A note beside the log of how far it has come, by which a log that was emptied or cut short is known."""
+"""Keeps the log's last position in a file beside it, to detect a log that was emptied or cut short."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,10 @@ def _path(log: Path) -> Path:
 
 
 def note(log: Path, position: int) -> None:
-    """It is written after the commit and never synced, so a power cut can only leave it behind the log."""
+    """Writes the position to the file.
+
+    This happens after the commit, so after a power cut the file can lag the log but never be ahead of it.
+    """
     with suppress(OSError):
         file = os.open(_path(log), os.O_WRONLY | os.O_CREAT, 0o600)
         try:

@@ -1,4 +1,4 @@
-"""A connection to the views that gets past a damaged page by having them made anew."""
+"""Provides a connection to the views that rebuilds them when a query meets a damaged page."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -26,10 +26,10 @@ class Rows:
 
 
 class HealingConnection(sqlite3.Connection):
-    remade: Callable[[sqlite3.Connection], sqlite3.Connection] | None = None  # gives a sound one for a damaged one
+    remade: Callable[[sqlite3.Connection], sqlite3.Connection] | None = None  # replaces a damaged connection
 
     def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
-        if self.in_transaction or not self.remade:  # a fold, which has to start again as a whole
+        if self.in_transaction or not self.remade:  # a transaction must be retried as a whole
             return super().execute(sql, parameters)
         try:
             return cast(sqlite3.Cursor, Rows(super().execute(sql, parameters)))

@@ -1,11 +1,11 @@
-"""The tables of the log's file, beside eventsourcing's `stored_events`."""
+"""Defines the log file's tables, other than eventsourcing's `stored_events`."""
 
 from domain.event import stream_of
 from domain.maintenance import LOG, Maintenance
 from domain.values import Refused
 
 FORMAT = 1
-ERASURES = stream_of(Maintenance, LOG)  # the stream
+ERASURES = stream_of(Maintenance, LOG)  # the name of the stream that lists erasures
 LOCK_SECONDS = 30
 FIXED = "BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END"
 TABLES = (

@@ -1,4 +1,4 @@
-"""Which home a machine's name belongs to."""
+"""Checks which Tapeline installation a machine's name belongs to."""
 
 from functools import reduce
 from pathlib import Path
@@ -10,7 +10,7 @@ from domain.machine import MACHINES, Machines, NameTaken
 
 
 def check_name(log: Log, home: Path, name: str, founder: str) -> None:
-    """Two homes with one name would run, and end, each other's turns."""
+    """Refuses a name that another installation has. Two with one name would run and end each other's turns."""
     known = machines_in(log).known.get(name)
     if known.home != identity(home) if known else name == founder and not (home / "log.db").exists():
         heir = f" If this one replaces that, write {known.home} into {home / 'machine.id'}." if known else ""

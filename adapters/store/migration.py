@@ -1,4 +1,4 @@
-"""Moves a home's own log into an empty database."""
+"""Moves the log from its SQLite file into an empty PostgreSQL database."""
 
 from collections.abc import Callable
 from contextlib import closing

@@ -1,4 +1,7 @@
-"""Wakes the other processes on this home. Each listener has a FIFO, which unlike a socket may have a long path."""
+"""Notifies the other Tapeline processes on this machine of new events.
+
+Each listens on a FIFO, which unlike a socket may have a long path.
+"""
 
 import asyncio
 import errno
@@ -15,8 +18,8 @@ class FifoNotifier:
         self._fifo: int | None = None
         folder.mkdir(0o700, exist_ok=True)
 
-    def listen(self, rung: Callable[[], None]) -> None:
-        # It gets its name only once it is open, or a ringer would take it for a dead process's.
+    def listen(self, on_change: Callable[[], None]) -> None:
+        # The FIFO gets its name only once it is open, or `notify` would delete it as a dead process's.
         hidden = self._folder / f".{self._name}"
         os.mkfifo(hidden, 0o600)
         self._fifo = fifo = os.open(hidden, os.O_RDWR | os.O_NONBLOCK)
@@ -25,7 +28,7 @@ class FifoNotifier:
         def drain() -> None:
             with suppress(BlockingIOError):
                 os.read(fifo, 1 << 16)
-            rung()
+            on_change()
 
         asyncio.get_running_loop().add_reader(fifo, drain)
 

@@ -1,4 +1,4 @@
-"""Which log a home uses: its own file, or the database that its config names."""
+"""Opens the log that the config selects: the local file, or a shared database."""
 
 import os
 from contextlib import ExitStack, closing, suppress
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def shared_by(home: Path) -> "StoreConfig | None":
-    """Most homes name no database, and a command that only looks need not load their config."""
+    """Returns the [store] settings if the log is shared, or else None.
+
+    The config is parsed only if it may mention a store, so that read-only commands start quickly.
+    """
     said = " ".join(name for name in os.environ if name.startswith("TAPELINE_")).encode()
     with suppress(FileNotFoundError):
         said += (home / "config.toml").read_bytes()
@@ -25,7 +28,7 @@ def shared_by(home: Path) -> "StoreConfig | None":
     from adapters.app import config_file
 
     settings = config_file.load(home).store
-    if mirrored and not settings.url:  # log.db would run what is long done
+    if mirrored and not settings.url:  # the stale log.db would repeat work that is long done
         raise Refused(
             f"Tapeline's home uses a shared log, but has no `url` under [store]. Set it, or move {mirror}* away."
         )
@@ -43,7 +46,7 @@ def database(url: str) -> "Database":
 
 
 def shared_log(home: Path, settings: "StoreConfig") -> "tuple[PostgresLog, str]":
-    """Caught up. Also gives the name of the machine that began it."""
+    """Opens the shared log and updates its local mirror. Returns it with the name of the machine that began it."""
     with ExitStack() as on_failure:
         on_failure.callback((shared := database(settings.url)).close)
         founder = shared.open()

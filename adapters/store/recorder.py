@@ -1,4 +1,4 @@
-"""Writes to the log, through eventsourcing's recorder. Commands that only look never load it."""
+"""Writes to the SQLite log through eventsourcing's recorder. Read-only commands never import this."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +28,7 @@ class ChainedRecorder(SQLiteApplicationRecorder):
         return [*super().construct_create_table_statements(), *TABLES]
 
     def record(self, rows: Sequence[Row], erased: Sequence[int]) -> int:
-        """Gives the position of the last row."""
+        """Appends the rows and deletes the erased bodies, in one transaction. Returns the last row's position."""
         try:
             positions = self.insert_events([StoredEvent(*row[:4]) for row in rows], rows=rows, erased=erased)
             return max(positions or (), default=0)

@@ -1,4 +1,4 @@
-"""What the log and the views need of the SQLite that this Python was built with."""
+"""Checks that Python's SQLite is recent enough for the log and the views, and has FTS5."""
 
 import sqlite3
 import sys

@@ -1,4 +1,4 @@
-"""The log in one SQLite file."""
+"""Stores the log in one SQLite file."""
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Rows are never deleted, so SQLite's row ids have no gaps and serve as positions.
 COLUMNS = "e.rowid, originator_id, originator_version, topic, state, content"
-# A large body is left where it is, and its length stands for it.
+# For a large body, this selects the length in place of the content.
 BRIEF = COLUMNS.replace("content", f"iif(length(content) > {bodies.LARGE}, length(content), content)")
 EVENTS = "stored_events e LEFT JOIN bodies ON bodies.position = e.rowid"
 FIELD = "json_extract(CAST(state AS TEXT), '$.{}')".format
@@ -35,7 +35,7 @@ PAGE, PAGE_BYTES = 200, 1 << 20
 
 
 class Erased(Refused):
-    """A large body went between the reading of its event and its own."""
+    """A large body was erased after its event had been read."""
 
 
 def _among(kinds: Collection[type[Event]]) -> str:
@@ -44,10 +44,10 @@ def _among(kinds: Collection[type[Event]]) -> str:
 
 
 class SQLiteLog:
-    def __init__(self, path: Path, *, create: bool = True, witnessed: bool = False) -> None:
-        """A log that is `witnessed` refuses to open once it has fewer events than it had."""
-        self.path, self._witnessed = path, witnessed
-        had = head_file.noted(path) if witnessed else 0
+    def __init__(self, path: Path, *, create: bool = True, track_head: bool = False) -> None:
+        """Opens the log. With `track_head`, it refuses a log that has fewer events than it once had."""
+        self.path, self._track_head = path, track_head
+        had = head_file.noted(path) if track_head else 0
         if not (path.exists() and path.stat().st_size):  # SQLite would delete its write-ahead log
             head_file.check(path, had, 0)
         if create and not path.exists():
@@ -58,7 +58,7 @@ class SQLiteLog:
             self._recorder.create_table()
         # The recorder's own reads decode twice and cache one statement: these take half the time.
         self._db = self._connect()
-        if witnessed:
+        if track_head:
             try:
                 head_file.check(path, had, has := self.head().position)
             except sqlite3.DatabaseError as error:
@@ -86,7 +86,7 @@ class SQLiteLog:
 
     def append(self, events: Sequence[Event], secrets: Secrets) -> None:
         position = self._recorder.record([codec.encode(event, secrets) for event in events], codec.erased_by(events))
-        if self._witnessed and position:
+        if self._track_head and position:
             head_file.note(self.path, position)
 
     def stream(
@@ -141,7 +141,7 @@ class SQLiteLog:
     def verify(self, progress: Callable[[int], None], start: Head | None = None) -> Verification:
         start = start or chain.GENESIS
         with closing(self._connect()) as db:
-            db.execute("BEGIN")  # one moment of the log, whatever is appended or erased meanwhile
+            db.execute("BEGIN")  # a consistent snapshot, whatever is appended or erased meanwhile
             recorded = Head(*(db.execute(HEAD).fetchone() or chain.GENESIS))
             query = "SELECT state FROM stored_events WHERE originator_id = ?"
             erased = chain.erased_by(state for (state,) in db.execute(query, (ERASURES,)))
@@ -149,7 +149,7 @@ class SQLiteLog:
             return chain.verify(rows, start, recorded, erased, progress)
 
     def pages(self) -> Iterator[list[chain.Linked]]:
-        """Every row as it is stored."""
+        """Yields every row as it is stored, in pages."""
         page, size = list[chain.Linked](), 0
         query = f"SELECT {COLUMNS}, hash FROM {EVENTS} JOIN chain ON chain.position = e.rowid ORDER BY e.rowid"
         for position, *row, hashed in self._db.execute(query):

@@ -1,4 +1,4 @@
-"""The views' own database, and snapshots of long streams. All of it can be made again from the log."""
+"""Keeps the database of views and of snapshots of long streams. All of it can be rebuilt from the log."""
 
 import fcntl
 import os
@@ -27,14 +27,14 @@ CREATE TABLE snapshots (stream TEXT PRIMARY KEY, code TEXT, version INTEGER, sta
 """
 
 
-class Folding:
+class Projector:
     def __init__(self, views: Sequence[View]) -> None:
         self._tables = " ".join(view.tables for view in views)
         self._settle = [statement for view in views for statement in view.settle]
-        self._folds: dict[type[Event], list[Callable[[sqlite3.Connection, Event], None]]] = {}
+        self._handlers: dict[type[Event], list[Callable[[sqlite3.Connection, Event], None]]] = {}
         for view in views:
             for kind in view.wants:
-                self._folds.setdefault(kind, []).append(view.fold)
+                self._handlers.setdefault(kind, []).append(view.apply)
 
     def create(self, db: sqlite3.Connection) -> None:
         db.executescript(f"BEGIN; {TABLES} {self._tables}")
@@ -42,15 +42,15 @@ class Folding:
         db.commit()
 
     def advance(self, db: sqlite3.Connection, log: Log, head: int, progress: Callable[[int], None]) -> None:
-        folds = self._folds
+        handlers = self._handlers
         while _position(db) < head:
             with db:
                 db.cursor().execute("BEGIN IMMEDIATE")
                 after = _position(db)  # another process may have got here first
                 upto = max(after, min(after + BATCH, head))
-                for event in log.read(after, upto, folds):
-                    for fold in folds[type(event)]:
-                        fold(db, event)
+                for event in log.read(after, upto, handlers):
+                    for apply in handlers[type(event)]:
+                        apply(db, event)
                 for statement in self._settle:
                     db.execute(statement)
                 db.execute("UPDATE cursor SET position = ?, hash = ?", (upto, log.hash_at(upto)))
@@ -58,11 +58,11 @@ class Folding:
 
 
 @cache
-def _folding(*, only_shown: bool = False) -> Folding:
-    """Loaded late: a command that finds the views up to date needs few of their events."""
+def _projector(*, only_shown: bool = False) -> Projector:
+    """Loads the projections. This is put off until needed, so that commands start quickly if the views are current."""
     from projections.registry import VIEWS
 
-    return Folding([view for view in VIEWS if view.shows or not only_shown])
+    return Projector([view for view in VIEWS if view.shows or not only_shown])
 
 
 @cache
@@ -73,7 +73,7 @@ def source_hash() -> str:
 
 
 def refuse_if_updated() -> None:
-    """A program that outlasts an update would keep remaking the views of the newer ones, and they its."""
+    """Refuses to go on if the code on disk has changed. Old and new code would keep rebuilding each other's views."""
     if source_hash() != source_hash.__wrapped__():
         raise Refused("Tapeline was updated after this program began. Start the program again.")
 
@@ -88,22 +88,25 @@ class SQLiteViews:
         db, head = self._connection(), self._log.head().position
         try:
             if _position(db) < head:
-                _folding().advance(db, self._log, head, progress)
+                _projector().advance(db, self._log, head, progress)
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise
             return self._remade(db)
-        return self._db or db  # a query may have had them made anew
+        return self._db or db  # a query may have had the views rebuilt
 
     def _remade(self, damaged: sqlite3.Connection) -> sqlite3.Connection:
-        """Whoever holds the damaged connection may go on using it, and is sent here again when it fails."""
+        """Rebuilds damaged views, and returns a sound connection.
+
+        The damaged one stays usable: each query that fails on it comes back here.
+        """
         if damaged is self._db:
             logger().warning(f"{self._path} was damaged, and is rebuilt from the log.")
             self._db = None
             with self._alone():
                 if self._inode == self._inode_now():
                     self._remove()
-        _folding().advance(db := self._connection(), self._log, self._log.head().position, lambda position: None)
+        _projector().advance(db := self._connection(), self._log, self._log.head().position, lambda position: None)
         return db
 
     def rebuild(self, progress: Callable[[int], None] = lambda position: None) -> None:
@@ -115,9 +118,9 @@ class SQLiteViews:
             try:
                 with closing(sqlite3.connect(fresh, isolation_level=None)) as db:
                     db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {BULK_CACHE}")
-                    _folding().create(db)
-                    for _ in range(2):  # and what was appended meanwhile
-                        _folding().advance(db, self._log, self._log.head().position, progress)
+                    _projector().create(db)
+                    for _ in range(2):  # the second pass adds what was appended meanwhile
+                        _projector().advance(db, self._log, self._log.head().position, progress)
                     db.execute("PRAGMA journal_mode = WAL")
                 with fresh.open("rb") as file:
                     os.fsync(file.fileno())
@@ -134,7 +137,7 @@ class SQLiteViews:
             if _position(present) == position:
                 return present
             present.close()
-        db, shown = _connect(""), _folding(only_shown=True)
+        db, shown = _connect(""), _projector(only_shown=True)
         shown.create(db)
         shown.advance(db, self._log, position, progress)
         return db
@@ -157,7 +160,10 @@ class SQLiteViews:
         self._db = None
 
     def _connection(self) -> HealingConnection:
-        """Follows the file's name, so deleting it is safe while a service runs."""
+        """Returns the connection, and reopens it if the file was replaced.
+
+        So the file is safe to delete at any time.
+        """
         if not self._db or self._inode != self._inode_now():
             self.close()
             with self._alone():
@@ -182,7 +188,7 @@ class SQLiteViews:
             if code == source_hash() and hashed == self._log.hash_at(position):
                 return db
         except (sqlite3.DatabaseError, TypeError):
-            pass  # damaged, which calls for the same as outdated or made from another log
+            pass  # damaged: rebuild, as for views that are outdated or from another log
         db.close()
         return None
 
@@ -191,7 +197,7 @@ class SQLiteViews:
         self._path.touch(0o600)
         db = self._connect()
         db.execute("PRAGMA journal_mode = WAL")
-        _folding().create(db)
+        _projector().create(db)
         return db
 
     def _connect(self) -> HealingConnection:

@@ -1,4 +1,4 @@
-"""Commands on a session's approvals."""
+"""Decides, expires and answers a session's approval requests."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,10 @@ def decide(
 
 
 def decide_by_policy(session: Session, context: policy.PolicyContext | None) -> Iterator[Event]:
-    """Settles each open request that needs no person. There is no `context` away from the folder's own machine."""
+    """Decides each open request that the policy can allow or bar without a person.
+
+    `context` is None unless this is the machine that has the folder.
+    """
     for asked in (each for each in session.approvals if not each.terminal):
         if barred := purposes.bars(session.purpose, asked.action):
             yield from decide(session, asked.id, "barred", barred)
@@ -63,7 +66,10 @@ def mark_shown(session: Session, approval: str) -> Iterator[Event]:
 
 
 def deadline(session: Session, asked: Approval, patience: float) -> float:
-    """Nobody may be there when a job runs, so its card waits as long as the run does."""
+    """Returns when a request expires.
+
+    The card of a job or watch waits as long as its run may, since nobody may be there.
+    """
     turn = session.turn(asked.turn)
     return turn.deadline if turn and turn.run else asked.since + patience
 

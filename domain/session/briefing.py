@@ -1,4 +1,7 @@
-"""Tells a conversation to an engine that was not there. Forks, handoffs, undo and lost records all rest on this."""
+"""Writes a conversation out as text, for an engine that does not have it.
+
+This is used after a fork, a handoff, an undo or the loss of a session file.
+"""
 
 from collections.abc import Sequence
 
@@ -13,12 +16,12 @@ OPENING = (
 
 
 def _size(text: str) -> int:
-    """Bytes follow tokens far more closely than characters do."""
+    """Measures text in bytes, which track tokens far better than characters do."""
     return len(text.encode(errors="replace"))
 
 
 def _quoted(text: str) -> str:
-    """So that no output of a tool can pass for the person's words, or for the record's end."""
+    """Quotes text so that a tool's output cannot pass for the person's words, or for the closing tag."""
     return "\n| ".join(text.replace("</record", "< /record").splitlines())
 
 
@@ -37,7 +40,10 @@ def _told(exchange: Exchange, *, steps: bool) -> str:
 
 
 def briefing(exchanges: Sequence[Exchange], room: int) -> str:
-    """At most about `room` bytes. The latest words go in first, then the first turn, then the latest tool calls."""
+    """Returns the conversation as text of about `room` bytes at most.
+
+    Room goes to the latest turn, the first turn, the other turns from newest to oldest, and then to tool calls.
+    """
     summaries = [n for n, each in enumerate(exchanges) if each.is_summary]
     exchanges = exchanges[max(summaries, default=0) :]
     if not exchanges:

@@ -1,4 +1,4 @@
-"""The command that takes in what an engine reports: it keeps what fits the session, and links it to its cause."""
+"""Turns an engine's reports into session events: drops those that do not apply, and links the rest to their causes."""
 
 from collections.abc import Iterator
 
@@ -54,7 +54,7 @@ def _accepted(session: Session, launch: str, report: EngineEvent) -> Iterator[Ev
         case EngineIdentified() if (report.native, report.model or session.model) == (session.native, session.model):
             return
         case WakeupSet() | WakeupCleared():
-            yield from wakeups.heard(session, report.replace(turn=placed.turn, cause=placed.cause))
+            yield from wakeups.record_report(session, report.replace(turn=placed.turn, cause=placed.cause))
         case TasksCounted() if report.tasks == session.tasks:
             return
         case ContextLost() if session.native:
@@ -63,7 +63,7 @@ def _accepted(session: Session, launch: str, report: EngineEvent) -> Iterator[Ev
         case ContextLost():
             yield from end_engine(session, launch, "The engine could not open a session.")
         case EngineEnded(offset=int(offset)) if offset <= session.offset:
-            # The engine's own record was written in the same moments as its output, and synced no sooner.
+            # Output that was already read is gone from the disk, so the session file may have lost its end too.
             yield from end_engine(session, launch, "The machine went down before its last output was on the disk.")
             if session.native and not any(each.terminal for each in session.turns):
                 yield ContextDropped(reason="The end of the engine's session file may be lost.")

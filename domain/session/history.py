@@ -1,4 +1,4 @@
-"""The conversation that is in effect: a session's turns, less those that were undone."""
+"""Rebuilds a session's conversation from its events, and keeps undone turns apart."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from domain.turn import (
     TurnVolunteered,
 )
 
-STEP = 4_000  # characters of a tool's input or output that are worth telling another engine
+STEP = 4_000  # characters of a tool's input or output that are passed to another engine
 OUTLINE = (TurnQueued, TurnReworded, TurnStarted, TurnVolunteered, TurnJoined, TurnFinished, CheckpointTaken, Rewound)
 STEPS = (TextWritten, ToolCalled, ToolFinished)
 
@@ -34,11 +34,11 @@ class Exchange:
     answer: str = ""
     outcome: Outcome | None = None
     folder: str = ""
-    before: str | None = None  # the checkpoint that undo goes to
-    after: str | None = None  # and redo
+    before: str | None = None  # the checkpoint that undo restores
+    after: str | None = None  # the checkpoint that redo restores
     changed: tuple[str, ...] = ()
     problem: str = ""
-    call_failed: bool = False  # known only where its steps are read
+    call_failed: bool = False  # set only if the events in `STEPS` were read
     joined: bool = False  # another prompt was steered into it
     version: int = 0  # of its session's stream when it began
     position: int = 0  # in the log, when it began
@@ -46,7 +46,7 @@ class Exchange:
 
     @property
     def is_summary(self) -> bool:
-        """Whether its answer stands for the conversation before it."""
+        """Whether this turn's answer is a summary that replaces the conversation before it."""
         summarized = self.prompt.is_summarized_by(self.answer, call_failed=self.call_failed)
         return summarized and self.outcome == "completed" and not self.joined
 

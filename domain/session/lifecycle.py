@@ -1,4 +1,4 @@
-"""Commands on a session as a whole: its name, its place, its engine and its past."""
+"""Changes a session as a whole: its title, status, folder, engine and checkpoints."""
 
 from collections.abc import Iterator
 
@@ -80,14 +80,17 @@ def record_checkpoint(session: Session, taken: CheckpointTaken) -> Iterator[Even
 
 
 def rewind(session: Session, turn: str, direction: Direction, chat: str | None) -> Iterator[Event]:
-    """The engine ends first, and its background work with it, so that nothing writes meanwhile."""
+    """Requests an undo or redo.
+
+    The engine and its background work are ended first, so that nothing writes files meanwhile.
+    """
     check_idle(session)
     yield from end_engine(session, session.launch, "A turn was undone.", keep_wakeups=False)
     yield RewindRequested(turn=turn, direction=direction, chat=chat)
 
 
 def abandon_pending(session: Session, reason: str) -> Iterator[Event]:
-    """The folder may have gone on since these were owed."""
+    """Marks pending checkpoints and rewinds as failed, because the folder may have changed meanwhile."""
     for turn, moment, cause in session.checkpoints.pending:
         yield CheckpointTaken(turn=turn, moment=moment, folder=session.folder, problem=reason, cause=cause)
     if session.checkpoints.rewind:

@@ -9,8 +9,8 @@ from domain.session.state import Session
 from domain.turn import Phase
 
 STOP_SECONDS = 5  # an engine that has not stopped by then is ended
-STALL_SECONDS = 600  # as is one that has only been retrying for so long
-RELEASE_SECONDS = 1  # after an answer, until the engine lets go of its session for a terminal
+STALL_SECONDS = 600  # an engine that has only been retrying for this long is ended
+RELEASE_SECONDS = 1  # after an answer, until the engine releases its session so that a terminal can resume it
 LONGEST_WAIT = 30  # timers stand still while a laptop sleeps, and deadlines do not
 
 
@@ -26,7 +26,10 @@ class Step(Enum):
 
 
 def next_step(session: Session, held: str | None, now: float, approval_seconds: float, *, may_start: bool) -> Step:
-    """`held` is the launch that the driver holds. `may_start` is false while the budget holds new turns back."""
+    """Returns the driver's next step.
+
+    `held` is the launch that the driver holds. `may_start` is false while the budget holds new turns back.
+    """
     if held != session.launch:
         return Step.END_LAUNCH if held else Step.ATTACH
     if session.checkpoints.has_pending:
@@ -51,7 +54,7 @@ def enforce_deadlines(session: Session, now: float, approval_seconds: float) -> 
 
 
 def next_deadline(session: Session, now: float, approval_seconds: float) -> float:
-    """The next moment at which the step can change without any event."""
+    """Returns the next time at which the step can change without any event."""
     deadlines = [
         *(approvals.deadline(session, each, approval_seconds) for each in session.approvals),
         *_run_deadlines(session),

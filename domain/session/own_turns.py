@@ -1,4 +1,4 @@
-"""Tells the turns that Tapeline ran, which the log has already, from a terminal's in an engine's own record."""
+"""Recognises the turns in a session file that Tapeline itself ran, so that only a terminal's turns are imported."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,8 +9,8 @@ from domain.transcript import IMPORTER
 from domain.turn import TurnFinished, TurnQueued, TurnReworded, TurnStarted, TurnSteered, TurnVolunteered
 
 SET_BACK_SECONDS = 5  # rows are not written strictly in the order of their times
-ARRIVAL_SECONDS = 60  # from sending a prompt to an engine that is still starting, until its record has it
-MATCHED = 30  # characters of a prompt
+ARRIVAL_SECONDS = 60  # the longest that a prompt takes to reach the session file of a starting engine
+MATCHED = 30  # leading characters of a prompt that are compared
 
 
 @dataclass
@@ -27,7 +27,10 @@ class Span:
 
 
 class OwnTurns:
-    """The record and the log take their times from one clock. Once it was set back, the words must match as well."""
+    """The time spans of the turns that Tapeline ran in one session file.
+
+    Rows are matched by time, since the file and the log share a clock. If it was set back, the prompt must match too.
+    """
 
     KINDS = (TurnQueued, TurnReworded, TurnSteered, TurnStarted, TurnVolunteered, TurnFinished, EngineIdentified)
 
@@ -41,7 +44,7 @@ class OwnTurns:
                     texts[event.turn] = event.prompt.text.strip()[:MATCHED]
                 case EngineIdentified():
                     current = event.native == native
-                    here |= current  # a turn may move to another record halfway
+                    here |= current  # a turn may move to another session file halfway
                 case TurnStarted() | TurnVolunteered() if event.terminal or event.actor == IMPORTER:
                     theirs = event.turn
                 case TurnStarted():
@@ -58,7 +61,10 @@ class OwnTurns:
                     span, ended = None, event.at
 
     def include(self, at: float, prompt: str | None, now: float, *, set_back: bool) -> bool:
-        """Whether a row of that time, which may be a prompt, is one of Tapeline's own."""
+        """Whether the row written at `at` belongs to a turn that Tapeline ran.
+
+        `prompt` is its text, if it is a prompt.
+        """
 
         def has_it(span: Span) -> bool:
             if prompt is None or not span.sent:

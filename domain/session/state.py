@@ -1,4 +1,4 @@
-"""The session's own events, and the fold of its whole stream."""
+"""Defines the session's own events, and `Session`, the state built from its whole stream."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -33,18 +33,18 @@ from domain.turn import Turn, TurnEvent, TurnFinished, TurnQueued, TurnStarted, 
 from domain.values import IllegalTransition
 
 SessionStatus = Literal["active", "archived", "deleted", "apart"]
-Purpose = Literal["job", "watch", "research", "task"]  # of a session that is apart from the conversation
+Purpose = Literal["job", "watch", "research", "task"]  # why a background session exists
 KEPT_VERDICTS = 200  # far more than an engine has requests open at once
 
 
 class SessionOpened(Event, name="session.opened"):
     engine: str
-    folder: str  # a place
+    folder: str  # with its machine; see `domain.place`
     chat: str | None = None
     tuning: ModelSettings = ModelSettings()
     parent: str | None = None  # the session that this one is a fork of
-    parent_version: int | None = None  # of its stream at the time
-    parent_turns: int | None = None  # how many of its turns this one knows
+    parent_version: int | None = None  # the parent's stream version at the fork
+    parent_turns: int | None = None  # how many of the parent's turns this one inherits
     purpose: Purpose | None = None
     routine: str | None = None
 
@@ -58,12 +58,12 @@ class SessionStatusChanged(Event, name="session.shelved"):
 
 
 class ContextDropped(Event, name="session.context_dropped"):
-    """The engine's own record no longer fits the conversation. The next turn starts one from the log."""
+    """The engine's session file no longer fits the conversation. The next turn starts one from the log."""
 
     SCHEMA = 2
 
     reason: str
-    left_to_terminal: bool = False  # the session may still go on in the old record
+    left_to_terminal: bool = False  # a terminal may still continue the old session file
 
     @classmethod
     def upcast(cls, fields: dict[str, Any], schema: int) -> dict[str, Any]:
@@ -75,8 +75,8 @@ MOST_LEFT = 8
 
 
 @dataclass(frozen=True)
-class Record:
-    """An engine's own, which the log has up to `at`."""
+class SessionFile:
+    """A session file that was left to a terminal. The log has its turns up to the time `at`."""
 
     engine: str
     native: str
@@ -101,7 +101,7 @@ class Session(State):
 
     engine: str = ""
     folder: str = ""  # a path
-    machine: str = ""  # as in a place
+    machine: str = ""  # empty for the machine that began the log
     title: str = ""
     chat: str | None = None  # where the last prompt came from
     tuning: ModelSettings = ModelSettings()  # noqa: RUF009 (frozen)
@@ -110,28 +110,28 @@ class Session(State):
     shelf: SessionStatus = "active"
     purpose: Purpose | None = None
     routine: str | None = None
-    instructions: str = ""  # the standing ones that the engine was last told
+    instructions: str = ""  # the person's standing instructions, as last sent to the engine
     checkpoints: Checkpoints = Checkpoints()  # noqa: RUF009 (frozen)
     forgotten: bool = False
 
     native: str | None = None
-    left: tuple[Record, ...] = ()  # to a terminal, where the session may still go on; the one last used is last
+    left: tuple[SessionFile, ...] = ()  # session files that a terminal may continue, the last used at the end
     model: str = ""  # the one that the engine says it uses
     launch: str | None = None
     offset: int = 0
     tasks: int = 0
-    wakeups: tuple[WakeupSet, ...] = ()  # those that the present launch keeps
+    wakeups: tuple[WakeupSet, ...] = ()  # those that the running engine holds
     running_cost: float = 0
     active_at: float = 0
     answered_at: float = 0  # when an engine last ended a turn
     terminal_at: float = 0  # when a terminal ended the last turn; 0 if it ran here
-    cursor: TranscriptRead | None = None  # the latest, in whichever of the engine's own records
+    cursor: TranscriptRead | None = None  # how far a session file was last read
     todos: tuple[Todo, ...] = ()
     overflows: int = 0  # turns in a row that did not fit the model's context window
 
-    turns: tuple[Turn, ...] = ()  # those that are not over, in order
+    turns: tuple[Turn, ...] = ()  # the unfinished ones, in order
     unfinished: Turn | None = None  # the last turn, if it broke off
-    approvals: tuple[Approval, ...] = ()  # those that are not settled
+    approvals: tuple[Approval, ...] = ()  # the open ones
     verdicts: tuple[Verdict, ...] = ()
     calls: tuple[tuple[str, str], ...] = ()  # each open tool call, and its latest event
 
@@ -149,7 +149,7 @@ class Session(State):
 
     @property
     def distrusted(self) -> bool:
-        """It has read web pages with nobody watching."""
+        """Whether the session has read web pages unattended, and so may have been given hostile instructions."""
         return self.purpose in ("watch", "research")
 
     @property
@@ -167,7 +167,7 @@ class Session(State):
 
     @property
     def recorded(self) -> str | None:
-        """The turn that the engine's own record has reached."""
+        """Returns the turn that further lines of the session file belong to."""
         return self.cursor.turn if self.cursor else None
 
     @property
@@ -205,7 +205,7 @@ class Session(State):
             case ContextDropped():
                 left = self.left
                 if self.native and event.left_to_terminal:
-                    left = (*left, Record(self.engine, self.native, self.folder, self.answered_at))[-MOST_LEFT:]
+                    left = (*left, SessionFile(self.engine, self.native, self.folder, self.answered_at))[-MOST_LEFT:]
                 return replace(self, native=None, left=left, running_cost=0, todos=())
             case SessionForgotten():
                 return replace(self, forgotten=True, title="", todos=(), unfinished=None, verdicts=())

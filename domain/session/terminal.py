@@ -1,4 +1,7 @@
-"""Commands on what a terminal runs. Tapeline records it and passes words on, but never runs or ends it."""
+"""Handles turns and approvals that run in the person's terminal.
+
+Tapeline logs them and forwards prompts and answers, but never runs or stops them.
+"""
 
 from collections.abc import Iterator
 
@@ -12,7 +15,7 @@ from domain.values import Refused
 
 ACTOR = "terminal"
 ONLY_THERE = "That turn runs in a terminal, and can only be stopped there."
-SILENCE_SECONDS = 30 * 60  # after which a turn's record is closed; if more comes, it is a new turn
+SILENCE_SECONDS = 30 * 60  # a turn that is silent this long is closed; later output starts a new turn
 
 
 def approval_id(request: str) -> str:
@@ -45,7 +48,7 @@ def withdraw(session: Session, approval: str, actor: str = ACTOR) -> Iterator[Ev
 
 
 def hand_over(session: Session, now: float) -> Iterator[Event]:
-    """The claim, before a prompt goes to the terminal."""
+    """Marks the next due turn as started in the terminal. Call it before sending the prompt there."""
     if turn := turns.due(session, now):
         yield TurnStarted(turn=turn.id, cause=turn.ref, terminal=True)
 
@@ -56,6 +59,6 @@ def take_back(session: Session, turn: str) -> Iterator[Event]:
 
 
 def give_up(session: Session, active_at: float, reason: str) -> Iterator[Event]:
-    """Unless something was heard after `active_at`."""
+    """Ends the terminal's turn as interrupted, unless the session has been active since `active_at`."""
     if (turn := session.running) and turn.terminal and session.active_at == active_at:
         yield TurnFinished(turn=turn.id, outcome="interrupted", answer=turn.said, error=reason, cause=turn.ref)

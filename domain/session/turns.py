@@ -1,4 +1,4 @@
-"""Commands on a session's turns. Each takes the state and gives the events."""
+"""Queues, starts, steers and stops a session's turns. Each command takes the state and yields events."""
 
 from collections.abc import Iterator
 
@@ -56,7 +56,10 @@ def queue(
 
 
 def resume(session: Session, broken: str, turn: str, chat: str | None, not_before: float | None) -> Iterator[Event]:
-    """Goes on with a turn that broke off. The request is repeated, because the engine may never have stored it."""
+    """Queues a turn that continues an unfinished one.
+
+    The request is repeated, because the engine may never have stored it.
+    """
     check_not_forgotten(session)
     if not session.unfinished or session.unfinished.id != broken:
         raise Refused("This session has had other turns since. Send a message to say what should happen next.")
@@ -67,7 +70,10 @@ def resume(session: Session, broken: str, turn: str, chat: str | None, not_befor
 
 
 def next_round(session: Session, turn: str, prompt: Prompt, chat: str | None) -> Iterator[Event]:
-    """A loop goes on past the limits on prompts and the queue, which its first round has already met."""
+    """Queues a loop's next round.
+
+    The limits on prompt and queue size were checked for the first round, and are skipped here.
+    """
     if not session.forgotten:
         yield TurnQueued(turn=turn, prompt=prompt, chat=chat)
 
@@ -111,7 +117,7 @@ def due(session: Session, now: float) -> Turn | None:
 
 
 def start(session: Session, launch: str, now: float, instructions: str = "") -> Iterator[Event]:
-    """The claim: whoever appends it runs the turn."""
+    """Starts the next due turn, and an engine if there is none. Whoever appends these events must run the turn."""
     if (turn := due(session, now)) and session.launch in (None, launch):
         if not session.launch:
             yield EngineLaunched(launch=launch, cause=turn.ref)
@@ -130,7 +136,7 @@ def preview(session: Session, turn: str) -> Iterator[Event]:
 
 
 def stop(session: Session) -> Iterator[Event]:
-    """Asking twice changes nothing."""
+    """Asks the running turn to stop, or ends the background work if no turn runs. Asking twice changes nothing."""
     if not session.running and (session.wakeups or not session.idle):
         yield from end_engine(session, session.launch, "Its background work was stopped.", keep_wakeups=False)
         return
@@ -155,7 +161,7 @@ def stop_all(session: Session) -> Iterator[Event]:
 
 
 def end_engine(session: Session, launch: str | None, reason: str, *, keep_wakeups: bool = True) -> Iterator[Event]:
-    """Whatever the launch was doing ends with it. Queued turns stay, and its wake-ups join them."""
+    """Ends a launch, with its running turns and open requests. Queued turns stay, and wake-ups become queued turns."""
     if not launch or session.launch != launch:
         return
     if keep_wakeups and not session.routine:  # a run is over with its answer
@@ -174,6 +180,6 @@ def end_engine(session: Session, launch: str | None, reason: str, *, keep_wakeup
 
 
 def retire(session: Session, launch: str, reason: str) -> Iterator[Event]:
-    """Ends the engine only if nothing is lost by it."""
+    """Ends the engine, but only if the session is idle."""
     if session.idle:
         yield from end_engine(session, launch, reason)

@@ -1,4 +1,4 @@
-"""Wake-ups that an agent sets for itself. Its engine keeps them, and they become queued turns when it ends."""
+"""Tracks the wake-ups that an agent sets for itself. The engine holds them, and they become queued turns if it ends."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from domain.event import Event
 from domain.session.state import Session
 from domain.turn import Prompt, TurnDropped, TurnQueued
 
-GRACE_SECONDS = 10  # an engine that was started again may have brought the wake-up back, and then goes first
+GRACE_SECONDS = 10  # lets a restarted engine that has restored the wake-up fire it first
 DUE = "[The wake-up that you set for yourself is due. Its prompt:]"
 
 
@@ -19,8 +19,11 @@ def carried_over(session: Session) -> Iterator[Event]:
         )
 
 
-def heard(session: Session, report: WakeupSet | WakeupCleared) -> Iterator[Event]:
-    """The engine's word replaces a queued turn for the same wake-up. With no name, it is the one due first."""
+def record_report(session: Session, report: WakeupSet | WakeupCleared) -> Iterator[Event]:
+    """Records a wake-up that the engine set or cleared, and drops any queued turn for it.
+
+    A report without a name means the wake-up that is due first.
+    """
     queued = {each.prompt.wakeup: each for each in session.queue if each.prompt and each.prompt.wakeup}
     dues = {each.name: each.due for each in session.wakeups} | {name: each.not_before for name, each in queued.items()}
     name = report.name or min(dues, key=dues.__getitem__, default="")

@@ -68,13 +68,13 @@ from adapters.engines import launch
 
 next_step.LONGEST_WAIT = 3600  # so that nothing else wakes it
 launch.sys = types.SimpleNamespace(platform="darwin", executable=launch.sys.executable)
-real = launch.DetachedLaunch._rung
+real = launch.DetachedLaunch._on_output
 
 def rung(self):
     fcntl.ioctl(self._heard, termios.FIONREAD, waiting := array.array("i", [0]))
     real(self) if waiting[0] else launch.asyncio.get_running_loop().remove_reader(self._heard)
 
-launch.DetachedLaunch._rung = rung
+launch.DetachedLaunch._on_output = rung
 wiring.main()
 """
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adapters.engines.translation import trouble_in
+from adapters.engines.translation import error_kind
 from domain.turn import TurnFinished
 from tests.rig import Hold, Say, Shell
 from tests.rig.engine import Report
@@ -63,6 +63,6 @@ async def test_each_overflow_shortens_what_the_model_is_told_until_it_fits(chat)
 
 
 def test_a_request_that_is_too_large_is_an_overflow():
-    assert trouble_in("Request too large (max 32MB). Accumulated images and attachments") == "overflow"
-    assert trouble_in('413 {"type":"request_too_large"}') == trouble_in("413 Payload Too Large") == "overflow"
-    assert trouble_in("429 Request too large for gpt-5 on tokens per min (TPM)") == "rate_limit"
+    assert error_kind("Request too large (max 32MB). Accumulated images and attachments") == "overflow"
+    assert error_kind('413 {"type":"request_too_large"}') == error_kind("413 Payload Too Large") == "overflow"
+    assert error_kind("429 Request too large for gpt-5 on tokens per min (TPM)") == "rate_limit"

@@ -73,7 +73,7 @@ class QuickStage(Stage):
     async def events(self, type=None):
         log = self.app.journal.log
         found = [event for event in log.read(0, log.head().position) if type in (None, event.TYPE)]
-        return [formatting.record(log, event) for event in found]
+        return [formatting.as_json(log, event) for event in found]
 
     async def until(self, condition, seconds=PATIENCE, what="the condition"):
         return await super().until(condition, seconds, what)

@@ -106,7 +106,7 @@ async def test_the_unit_verifies_and_what_it_starts_finds_the_engine(stage):
 
 
 async def test_the_service_finds_each_engines_home_where_the_shell_has_it(stage):
-    homes = {protocol_of(engine).RECORDS.variable: f"/elsewhere/{engine}" for engine in ENGINES}
+    homes = {protocol_of(engine).SESSION_FILES.variable: f"/elsewhere/{engine}" for engine in ENGINES}
     stage.env |= homes
     stand_in(stage, "systemctl")
     await stage.cli("daemon", "install", "--manager", "systemd")

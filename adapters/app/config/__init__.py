@@ -1,1 +1,1 @@
-"""The settings, and the forms in which people may write them."""
+"""Defines the settings, and the forms in which people may write them."""

@@ -29,7 +29,7 @@ LOGIN = re.compile(r"://([^\s/:]*):([^\s/]+?)@(?![^\s/?]*@)(?=([\w.:/-]*))")
 
 
 def looks_random(value: str) -> bool:
-    """Whether it has a long run of letters and digits, or one that often changes between cases and digits."""
+    """Whether the value has a long run of letters and digits, or one that often switches between cases and digits."""
     for run in re.findall("[0-9A-Za-z]{8,}", value):
         syllables = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
         if len(run) >= 20 or len(syllables) >= max(4, len(run) / 4):
@@ -38,7 +38,7 @@ def looks_random(value: str) -> bool:
 
 
 def _is_setting(name: str, value: str) -> bool:
-    """Whether it is like `AUTH_TYPE=service_account` or `CACHE_KEY=package-lock.json`."""
+    """Whether the pair is an ordinary setting, like `AUTH_TYPE=service_account` or `CACHE_KEY=package-lock.json`."""
     if PUBLIC_NAME.search(name) or (SETTING_NAME.search(name) and WORDS.fullmatch(value)):
         return True
     is_key_or_passphrase = looks_random(value) or len(value.split()) > 3
@@ -46,12 +46,12 @@ def _is_setting(name: str, value: str) -> bool:
 
 
 def among(named: Iterable[Named], names: re.Pattern[str]) -> list[Named]:
-    """The credentials among the pairs whose names match."""
+    """Returns the pairs whose names match `names`, except ordinary settings."""
     return [(name, value) for name, value in named if names.search(name) and not _is_setting(name, value)]
 
 
 def in_variables(variables: Iterable[Named]) -> Iterator[Named]:
-    """The credentials of an environment: whole values, the items of lists, headers and parts of connection strings."""
+    """Yields the credentials in variables: whole values, list items, headers and connection string parts."""
     for variable, whole in variables:
         for name, value in ((variable, whole), *INNER_PAIR.findall(whole)):
             if PLACE_NAME.search(name) or SETTING_NAME.search(name) or _is_setting(name, value):
@@ -62,7 +62,10 @@ def in_variables(variables: Iterable[Named]) -> Iterator[Named]:
 
 
 def passwords(*texts: str) -> Iterator[str]:
-    """The passwords of the addresses in the texts. One that is also the user's or database's name keeps its `:@`."""
+    """Yields the passwords of the URLs in the texts.
+
+    One that is also the user's or database's name keeps its `:` and `@`, so that the name is not masked elsewhere.
+    """
     for user, password, rest in (each for text in texts for each in LOGIN.findall(text)):
         reads_as_name = len(password) < PIECE or WORDS.fullmatch(password)
         is_name = reads_as_name and password in re.split("[:/]", f"{user}/{rest}")
@@ -70,7 +73,7 @@ def passwords(*texts: str) -> Iterator[str]:
 
 
 def inherited() -> Secrets:
-    """The secrets of this process's environment, which engines and commands get too."""
+    """Collects the secrets in this process's environment, which engines and commands inherit."""
     secrets = Secrets(passwords(*os.environ.values()))
     secrets.add_named(in_variables(os.environ.items()))
     return secrets

@@ -1,4 +1,4 @@
-"""The forms in which people may write a setting."""
+"""Parses and validates the forms in which people may write a setting."""
 
 import os
 import re
@@ -72,7 +72,7 @@ def machine_name(value: str) -> str:
 
 
 def bot_token(text: str) -> str:
-    """People paste BotFather's whole message."""
+    """Extracts the bot token from text, since people paste BotFather's whole message."""
     found = set(BOT_TOKEN.findall(text))
     if text.strip() and len(found) != 1:
         raise ValueError("expected one token from @BotFather: digits, a colon, then about 35 letters")
@@ -91,6 +91,6 @@ WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
 Token = Annotated[str, AfterValidator(bot_token)]
 Users = Annotated[tuple[Annotated[int, Field(gt=0)], ...], Items]
 Rules = Annotated[tuple[Annotated[str, AfterValidator(_rule)], ...], Items]
-Endpoint = Annotated[str, AfterValidator(lambda url: _address(url) and url)]  # whose last slash matters
+Endpoint = Annotated[str, AfterValidator(lambda url: _address(url) and url)]  # keeps a trailing slash
 Count = Annotated[int, Field(gt=0)]
 Database = Annotated[str, AfterValidator(database_url)]

@@ -39,12 +39,12 @@ SpeechProvider = Literal["auto", "local", "groq", "assemblyai", "openai", "sarva
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 CREDENTIAL_NAME = re.compile(f"{SECRET_NAME.pattern}|AUTH|COOKIE|CREDENTIAL|PASS|_PAT$", re.IGNORECASE)
 CREDENTIAL_OPTION = re.compile("(API.?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)  # not Codex's `env_key`
-SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # which all engines keep as it is
+SERVER_NAME = r"(?!tapeline|.{25})[a-z][a-z0-9]*(_[a-z0-9]+)*"  # a name that no engine alters
 MCP_PRESETS = ("browser", "fetch", "memory", "filesystem", "github", "context7")
 
 
 def _options(words: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Each `--name value` and `name=value` of a command."""
+    """Lists a command's `--name value` and `name=value` pairs."""
     apart = [pair for pair in pairwise(words) if pair[0].startswith("-") and "=" not in pair[0]]
     return apart + [word.partition("=")[::2] for word in words]
 
@@ -72,7 +72,7 @@ class TelegramConfig(Section):
     anonymous_admin_groups: Annotated[tuple[int, ...], Items] = ()  # Whose anonymous admins are trusted
     preview_seconds: Positive = 1  # Between two frames of a preview
     notify_on_finish: bool = True  # Off turns the preview into the answer
-    resume_line: bool = True  # End each answer with the line that opens it in a terminal
+    resume_line: bool = True  # End each answer with the resume command that opens it in a terminal
     messages_per_second: Positive = 1  # In one chat, and a third of it in a group. Telegram allows no more
     timeout_seconds: Positive = 30  # For one call
 
@@ -172,7 +172,7 @@ def server_name(typed: str) -> str:
 
 
 def _servers(given: Any) -> Any:
-    """`memory = true` is short for a table."""
+    """Normalizes the [mcp] section, where `memory = true` is short for a table with `enabled = true`."""
     if not isinstance(given, dict):
         return given
     return {
@@ -204,7 +204,7 @@ class Config(Section):
     engine: Annotated[EngineName | None, Word] = None  # By default, the first that is installed
     folder: Path | None = None  # Where a chat works until it picks another. By default, the workspace
     workspace: Path | None = None  # Where new folders go. By default, `~/tapeline-workspace`
-    instructions: Path | None = None  # By default, `SKILL.md` in the home
+    instructions: Path | None = None  # By default, `SKILL.md` in Tapeline's home
     run_minutes: Positive = 60  # For a job's run, or a watch's analysis
     shell_minutes: Positive = 10  # For `/shell`
     approvals: Annotated[Mode, Word] = "ask"  # `ask`, `edits` or `auto`
@@ -237,7 +237,10 @@ class Config(Section):
         return credentials.inherited()
 
     def secrets(self) -> Secrets:
-        """Always the same object, so that a credential that is added later is masked everywhere."""
+        """Returns the secrets to mask.
+
+        It is always the same object, so one that is added later is masked everywhere.
+        """
         self._secrets.add(secret for name in ENGINES for secret in self.of(name).secrets())
         self._secrets.add(secret for each in self.mcp.values() for secret in each.secrets())
         self._secrets.add([*self.telegram.secrets(), *self.store.secrets(), *self.speech.secrets()])

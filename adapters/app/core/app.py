@@ -1,4 +1,4 @@
-"""The application: what every handler and worker is given."""
+"""Defines `App`, which gives every handler and worker the log, the config and the adapters."""
 
 import asyncio
 import time
@@ -54,10 +54,10 @@ class App:
         self.live_turns = LiveTurns()
         self.terminals = TerminalConnections()
         self.started = time.time()
-        self.polled_at = 0.0  # when Telegram last answered a poll, and all that it gave was stored
+        self.polled_at = 0.0  # when the last poll of Telegram was answered and stored
         self.problems: dict[str, str] = {}  # what is wrong at present, by part
-        self.leading_since = 0 if cluster else self.started  # 0 while it does not hold Telegram and the schedule
-        self.is_service = False  # a service waits for room on the disk; a command says that there is none
+        self.leading_since = 0 if cluster else self.started  # 0 while this machine is not the leader
+        self.is_service = False  # on a full disk the service waits, while a command fails
         self.reactions: dict[type[Event], list[React]] = {}
         for reaction in reactions:
             for kind in reaction.events:
@@ -73,7 +73,7 @@ class App:
 
     @property
     def shared_settings(self) -> SharedSettings:
-        """Among several machines, those of the one that leads."""
+        """Returns the bot's settings. Among several machines, the leader's apply."""
         return taken.terms if self.cluster and (taken := self.load(Lead, LEAD).taken) else self.config.shared_settings
 
     @property
@@ -82,11 +82,11 @@ class App:
 
     @property
     def owner(self) -> str | None:
-        """As the id of their private chat."""
+        """Returns the owner's user id, which is also the id of their private chat."""
         return next(map(str, self.users), None)
 
     def scope(self, chat: str | None) -> str | None:
-        """The chat whose sessions this one may see. The owner's private chat and the command line see all."""
+        """Returns the chat whose sessions `chat` may see, or None if it may see all."""
         return access.scope_of(chat, self.owner)
 
     def is_local(self, place: str) -> bool:
@@ -94,7 +94,7 @@ class App:
         return parts(place)[0] == self.machine
 
     def load(self, kind: type[S], key: str) -> S:
-        return self.journal.fold(kind, key).state
+        return self.journal.load(kind, key).state
 
     @overload
     async def commit(self, work: Callable[[Change], Awaitable[T]], actor: str = ..., cause: str | None = ...) -> T: ...
@@ -103,7 +103,10 @@ class App:
     async def commit(
         self, work: Callable[[Change], object], actor: str = "tapeline", cause: str | None = None
     ) -> object:
-        """Runs `work` again if someone else wrote first, so it must have no effect but its events."""
+        """Runs `work` on a new `Change`, and stores its events.
+
+        On a conflict it runs again, so it must have no effect but its events.
+        """
         while True:
             change = Change(self, actor, cause)
             try:
@@ -127,7 +130,7 @@ class App:
         while True:
             try:
                 return await self.journal.append(events)
-            except Unconfirmed as error:  # deciding anew could store the change twice
+            except Unconfirmed as error:  # running `work` again could store the change twice
                 if not self.is_service:
                     raise
                 self.report("log", str(error))
@@ -136,11 +139,11 @@ class App:
     async def do(
         self, command: Callable[Concatenate[S, P], Iterable[Event]], on: S, /, *args: P.args, **kwargs: P.kwargs
     ) -> list[Event]:
-        """One command of Tapeline's own, as a change by itself."""
+        """Runs one domain command, and commits its events as a change of their own."""
         return await self.commit(lambda change: change.do(command, on, *args, **kwargs))
 
     def report(self, part: str, problem: str | None) -> None:
-        """Logs a lasting problem once, and its end."""
+        """Sets or clears the current problem of a part. A problem is logged once, and so is its end."""
         if problem and self.problems.get(part) != problem:
             self.problems[part] = problem
             logger().warning(problem)

@@ -1,4 +1,4 @@
-"""A change: the events of one or more commands, stored together or not at all."""
+"""Defines `Change`, the unit of work: the events of one or more commands, stored together or not at all."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from hashlib import sha256
 from secrets import token_hex
 from typing import TYPE_CHECKING, Concatenate, NamedTuple, ParamSpec, Self, cast
 
-from adapters.app.core.journal import Folded, S
+from adapters.app.core.journal import S, VersionedState
 from adapters.app.ports.store import Conflict
 from adapters.app.system.logs import logger
 from domain import delivery
@@ -28,7 +28,7 @@ React = Callable[["Change", Event, State], None]
 
 
 class Reaction(NamedTuple):
-    """Adds to a change what follows from its events. It gets the state before the event, and cannot refuse it."""
+    """A function that adds follow-up events to a change. It gets the state before the event, and cannot refuse it."""
 
     events: tuple[type[Event], ...]
     react: React
@@ -45,7 +45,11 @@ def delivery_id(*name: str) -> str:
 
 @dataclass(frozen=True)
 class Change:
-    """Collects events. `about`, `caused_by` and `by` give the same change with another stamp for what is added."""
+    """Collects events to store together.
+
+    `about`, `caused_by` and `by` return the same change with another session, cause or actor for the events that are
+    added through it.
+    """
 
     app: "App"
     actor: str
@@ -53,8 +57,8 @@ class Change:
     session_id: str | None = None  # the session that events of other streams belong to, and are erased with
     now: float = field(default_factory=lambda: time.time())
     events: list[Event] = field(default_factory=list)
-    _read: dict[str, Folded[State]] = field(default_factory=dict)  # each stream as this change first saw it
-    _written: dict[str, Folded[State]] = field(default_factory=dict)
+    _read: dict[str, VersionedState[State]] = field(default_factory=dict)  # each stream as this change first saw it
+    _written: dict[str, VersionedState[State]] = field(default_factory=dict)
 
     def about(self, session_id: str | None) -> Self:
         return replace(self, session_id=session_id)
@@ -66,32 +70,32 @@ class Change:
         return replace(self, actor=actor)
 
     def load(self, kind: type[S], key: str) -> S:
-        """Gives the state as first read, plus this change's own events. It writes to that version or not at all."""
-        return self._fold(kind, key).state
+        """Returns a stream's state as this change first read it, plus the change's own events."""
+        return self._versioned(kind, key).state
 
     def do(
         self, command: Callable[Concatenate[S, P], Iterable[Event]], on: S, /, *args: P.args, **kwargs: P.kwargs
     ) -> list[Event]:
-        """Runs a command of the domain on `on`'s stream. Raises `Conflict` if that has moved since it was read."""
+        """Runs a domain command on the stream of `on`. Raises `Conflict` if that has grown since it was read."""
         stream = stream_of(type(on), on.id)
         read = None if stream in self._written else self._read.get(stream)
         if read and read.version != self.app.journal.log.version(stream):
             raise Conflict
-        folded, steps = self._fold(type(on), on.id), []
-        for decided in list(command(folded.state, *args, **kwargs)):
-            at, before = decided.at if decided.actor == IMPORTER else self.now, folded.state
-            event, folded = folded.extended(
+        versioned, steps = self._versioned(type(on), on.id), []
+        for decided in list(command(versioned.state, *args, **kwargs)):
+            at, before = decided.at if decided.actor == IMPORTER else self.now, versioned.state
+            event, versioned = versioned.extended(
                 decided, self.actor, self.session_id, at=at, cause=decided.cause or self.cause, epoch=EPOCH.get()
             )
             steps.append((event, before))
-            self._written[stream] = cast(Folded[State], folded)
+            self._written[stream] = cast(VersionedState[State], versioned)
             self.events.append(event)
         for event, before in steps:
             self._react(event, before)
         return [event for event, _ in steps]
 
     def add(self, on: S, *events: Event) -> S:
-        """Adds facts that need no decision, and gives the new state."""
+        """Adds events that need no command to decide them, and returns the new state."""
         self.do(lambda _: events, on)
         return self.load(type(on), on.id)
 
@@ -114,10 +118,10 @@ class Change:
             revision = DeliveryQueued(chat=earlier.queued.chat, message=message, replaces=key, preview=preview)
             self.add(Delivery(name or token_hex(10)), revision)
 
-    def _fold(self, kind: type[S], key: str) -> Folded[S]:
+    def _versioned(self, kind: type[S], key: str) -> VersionedState[S]:
         if (stream := stream_of(kind, key)) not in self._read:
-            self._read[stream] = cast(Folded[State], self.app.journal.fold(kind, key))
-        return cast(Folded[S], self._written.get(stream) or self._read[stream])
+            self._read[stream] = cast(VersionedState[State], self.app.journal.load(kind, key))
+        return cast(VersionedState[S], self._written.get(stream) or self._read[stream])
 
     def _react(self, event: Event, before: State) -> None:
         for react in self.app.reactions.get(type(event), ()):

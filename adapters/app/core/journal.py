@@ -1,4 +1,4 @@
-"""This process's hold on the log: folded streams, one writer thread, and news of every append."""
+"""Gives this process the log: cached stream states, one writer thread, and a signal after each append."""
 
 import asyncio
 import sqlite3
@@ -25,12 +25,12 @@ CACHED_STREAMS = 512
 SNAPSHOT_EVERY = 500
 
 
-class Folded(NamedTuple, Generic[S]):
+class VersionedState(NamedTuple, Generic[S]):
     state: S
     version: int
 
-    def extended(self, event: Event, actor: str, session_id: str | None, **stamp: object) -> tuple[Event, "Folded[S]"]:
-        """Stamps the event as the stream's next, and folds it. Its own actor and session go before those given."""
+    def extended(self, event: Event, actor: str, session_id: str | None, **stamp: object) -> tuple[Event, "VersionedState[S]"]:
+        """Stamps the event as the stream's next, and applies it. Its own actor and session override the given ones."""
         state, version = self.state, self.version + 1
         stamped = event.replace(
             actor=event.actor or actor,
@@ -39,7 +39,7 @@ class Folded(NamedTuple, Generic[S]):
             version=version,
             **stamp,
         )
-        return stamped, Folded(state.evolve(stamped), version)
+        return stamped, VersionedState(state.evolve(stamped), version)
 
 
 _adapter = cast(Callable[[type[Any]], TypeAdapter[Any]], cache(TypeAdapter))
@@ -50,7 +50,7 @@ class Journal:
         self.log, self.views = store.log, store.views
         self.appended = Signal()
         self.store, self._notifier, self._secrets = store, notifier, secrets
-        self._cache: OrderedDict[str, Folded[State]] = OrderedDict()
+        self._cache: OrderedDict[str, VersionedState[State]] = OrderedDict()
         self._last_read: tuple[tuple[str, Kinds], int, list[Event]] | None = None
         self._waiting: list[tuple[Sequence[Event], asyncio.Future[None]]] = []
         self._flusher: asyncio.Task[None] | None = None
@@ -59,7 +59,7 @@ class Journal:
         notifier.listen(lambda: self._announce(list(self._followed)))
 
     def changes_to(self, kind: type[State], key: str) -> asyncio.Future[None]:
-        """For a worker that need not wake with every other stream. Another process's append wakes all."""
+        """Returns a future that completes when this stream grows, or when another process appends anything."""
         return self._followed.setdefault(stream_of(kind, key), asyncio.get_running_loop().create_future())
 
     def _announce(self, streams: Iterable[str]) -> None:
@@ -68,29 +68,32 @@ class Journal:
                 changed.set_result(None)
         self.appended.fire()
 
-    def fold(self, kind: type[S], key: str) -> Folded[S]:
+    def load(self, kind: type[S], key: str) -> VersionedState[S]:
         stream = stream_of(kind, key)
-        state, known = cast(Folded[S], self._cache.pop(stream, None)) or self._snapshot(kind, key)
+        state, known = cast(VersionedState[S], self._cache.pop(stream, None)) or self._snapshot(kind, key)
         version = known
         for event in self.log.stream(stream, after=known):
             state, version = state.evolve(event), event.version
-        self._cache[stream] = Folded(state, version)
+        self._cache[stream] = VersionedState(state, version)
         if len(self._cache) > CACHED_STREAMS:
             self._cache.popitem(last=False)
         if version // SNAPSHOT_EVERY > known // SNAPSHOT_EVERY:
-            with suppress(sqlite3.Error, OSError):  # it only saves time
+            with suppress(sqlite3.Error, OSError):  # a snapshot is only an optimization
                 self.views.keep_snapshot(stream, version, _adapter(kind).dump_json(state))
-        return Folded(state, version)
+        return VersionedState(state, version)
 
-    def _snapshot(self, kind: type[S], key: str) -> Folded[S]:
+    def _snapshot(self, kind: type[S], key: str) -> VersionedState[S]:
         stream = stream_of(kind, key)
         if any(islice(self.log.stream(stream, after=SNAPSHOT_EVERY), 1)) and (found := self.views.snapshot(stream)):
-            with suppress(ValueError):  # a damaged one only costs time
-                return Folded(_adapter(kind).validate_json(found[1]), found[0])
-        return Folded(kind(key), 0)
+            with suppress(ValueError):  # if it is damaged, replay the stream
+                return VersionedState(_adapter(kind).validate_json(found[1]), found[0])
+        return VersionedState(kind(key), 0)
 
     def read(self, stream: str, kinds: Kinds) -> list[Event]:
-        """The latest such reading is kept, since one command on a long session is often followed by another."""
+        """Returns a stream's events of these kinds.
+
+        The last result is cached, since one command on a long session is often followed by another.
+        """
         last = self._last_read
         _, known, events = last if last and last[0] == (stream, kinds) else (None, 0, [])
         version = self.log.version(stream)
@@ -99,7 +102,7 @@ class Journal:
         return events
 
     def forget(self) -> None:
-        """After an erasure, since folded states hold text."""
+        """Clears the caches after an erasure, since they hold text."""
         self._cache.clear()
         self._last_read = None
 
@@ -130,7 +133,7 @@ class Journal:
                 self._announce(event.stream for events in changes for event in events)
 
     def _write(self, changes: list[Sequence[Event]]) -> list[Exception | None]:
-        """One synced commit for all that waits. If it fails, each change is tried alone."""
+        """Writes all waiting changes in one synced commit. If that fails, each is tried alone."""
         try:
             self.log.append([event for events in changes for event in events], self._secrets)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""What each running turn looks like at this moment. None of it is stored."""
+"""Keeps each running turn's progress in memory, for previews. None of it is stored."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,7 +9,7 @@ from domain.action import Action
 from domain.engine import EngineErrorReported, TextWritten, Todo, TodosListed, ToolCalled, ToolFinished
 from domain.turn import TurnFinished
 
-FIRST_WORDS = 0.015  # seconds before they show, in which a whole short answer can arrive instead
+FIRST_WORDS = 0.015  # seconds to delay a preview, in case the whole answer comes first
 KEPT_TEXT = 6_000
 KEPT_STEPS = 50
 
@@ -54,11 +54,11 @@ class LiveTurn:
 
 class LiveTurns:
     def __init__(self) -> None:
-        self._lives: dict[str, LiveTurn] = {}
+        self._turns: dict[str, LiveTurn] = {}
         self._signals: dict[str, Signal] = {}
 
     def of(self, session: str) -> LiveTurn:
-        return self._lives.get(session) or LiveTurn()
+        return self._turns.get(session) or LiveTurn()
 
     def signal(self, session: str) -> Signal:
         return self._signals.setdefault(session, Signal())
@@ -66,15 +66,15 @@ class LiveTurns:
     def take(self, session: str, reports: list[EngineOutput]) -> None:
         for report in reports:
             if isinstance(report, TurnFinished):
-                self._lives.pop(session, None)
+                self._turns.pop(session, None)
             else:
-                self._lives.setdefault(session, LiveTurn()).take(report)
+                self._turns.setdefault(session, LiveTurn()).take(report)
         self.signal(session).fire()
 
     def put(self, session: str, live: LiveTurn) -> None:
-        self._lives[session] = live
+        self._turns[session] = live
         self.signal(session).fire()
 
     def forget(self, session: str) -> None:
-        self._lives.pop(session, None)
+        self._turns.pop(session, None)
         self._signals.pop(session, Signal()).fire()

@@ -1,4 +1,4 @@
-"""How work is found and kept going. After a crash, the same code finds the same debts."""
+"""Finds pending work and keeps its workers running. After a crash, the same code finds the same work."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -30,23 +30,23 @@ async def run_all(workers: Mapping[str, Worker]) -> None:
 
 
 async def for_each(
-    app: App, nominate: Callable[[Connection], Iterable[str]], work: Callable[[str], Awaitable[object]]
+    app: App, find_keys: Callable[[Connection], Iterable[str]], work: Callable[[str], Awaitable[object]]
 ) -> None:
-    """Keeps one task going for each key that the views nominate, so one bad item blocks no other."""
+    """Keeps one task running for each key that `find_keys` returns, so that one bad item blocks no other."""
     busy: set[str] = set()
-    ended, name = Signal(), nominate.__module__
+    ended, name = Signal(), find_keys.__module__
 
     async def run(key: str) -> None:
         changed = app.changed
         await restart_on_failure(f"{name} {key}", lambda: work(key))
-        await wait_any(changed, seconds=1)  # work that changed nothing would be nominated again at once
+        await wait_any(changed, seconds=1)  # work that changed nothing would be found again at once
         busy.remove(key)
         ended.fire()
 
     async def look(tasks: asyncio.TaskGroup) -> None:
         while True:
             changed = app.changed, ended.next
-            for key in set(nominate(app.views)) - busy:
+            for key in set(find_keys(app.views)) - busy:
                 busy.add(key)
                 tasks.create_task(run(key))
             await wait_any(*changed)

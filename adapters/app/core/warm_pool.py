@@ -1,4 +1,4 @@
-"""Engines started ahead of time. The log hears of one only when a turn takes it."""
+"""Keeps engines that were started ahead of time. One appears in the log only when a turn takes it."""
 
 import asyncio
 import time
@@ -52,12 +52,15 @@ class WarmPool:
         await asyncio.gather(*map(self.end, list(self.ready)))
 
     async def catalog(self, engine: str, folder: str, servers: tuple[McpServer, ...] = ()) -> Catalog:
-        """Asks a launch of its own, so that no session is disturbed. The state of `servers` is never an old one."""
+        """Returns the engine's catalog, from a separate launch so that no session is disturbed.
+
+        It is cached unless `servers` are given, whose state must be current.
+        """
         spec = LaunchSpec(engine=engine, folder=folder, gated=False, servers=servers, survey=True)
         if servers or spec not in self._catalogs or self._catalogs[spec][0] < time.time() - CATALOG_SECONDS:
             launch = await self._engines.launch(spec)
             try:
-                self._catalogs[spec] = time.time(), await asyncio.wait_for(_surveyed(launch), SURVEY_SECONDS)
+                self._catalogs[spec] = time.time(), await asyncio.wait_for(_read_catalog(launch), SURVEY_SECONDS)
             except TimeoutError:
                 raise Refused(f"{engine} did not answer in {SURVEY_SECONDS} s. Try it in a terminal.") from None
             finally:
@@ -65,7 +68,7 @@ class WarmPool:
         return self._catalogs[spec][1]
 
 
-async def _surveyed(launch: Launch) -> Catalog:
+async def _read_catalog(launch: Launch) -> Catalog:
     while True:
         changed = launch.changed
         for report in launch.read():

@@ -1,4 +1,4 @@
-"""The zone that all times are read and shown in."""
+"""Converts times to and from the person's time zone."""
 
 import os
 from contextlib import suppress
@@ -16,7 +16,7 @@ _adopted = ""  # kept out of the environment, which engines and commands inherit
 
 @cache
 def named(name: str) -> tzinfo:
-    """The machine's, for no name."""
+    """Returns the time zone with that name, or the machine's if the name is empty."""
     if name or SYSTEM_TZ:
         with suppress(ZoneInfoNotFoundError, ValueError):
             return ZoneInfo(name or str(SYSTEM_TZ).lstrip(":"))
@@ -26,7 +26,7 @@ def named(name: str) -> tzinfo:
 
 
 def own_name() -> str:
-    """Of the machine's zone, unless that is a file with no name."""
+    """Returns the name of the machine's time zone, or "" if it has none."""
     return "" if (name := str(named(""))).startswith("/") else name
 
 
@@ -46,7 +46,7 @@ def local(at: float) -> datetime:
 
 
 def timestamp(moment: datetime) -> float:
-    """A moment that names no zone is in the person's."""
+    """Converts a datetime to Unix time. One without a zone is taken to be in the person's."""
     return moment.replace(tzinfo=moment.tzinfo or named(_adopted)).timestamp()
 
 

@@ -1,4 +1,4 @@
-"""What the command line needs of a service manager. It only describes: the caller writes and runs."""
+"""The interface to a service manager. It only describes files and commands; the caller writes and runs them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,9 +24,9 @@ class Daemon(Protocol):
     def definition(self) -> str: ...
     def commands(self, verb: Verb) -> list[list[str]]: ...
     def next_step(self, command: list[str], status: int, printed: str) -> str | None:
-        """What to do about a command that failed. None if that does no harm."""
+        """Returns advice for a command that failed, or None if the failure does no harm."""
 
     def warnings(self, folders: list[str]) -> list[str]:
-        """What would keep the service from working in these folders."""
+        """Lists what would keep the service from working in these folders."""
 
     def logs(self, lines: int, follow: bool) -> list[str]: ...

@@ -1,4 +1,4 @@
-"""What the application needs of the engines, in words that fit all of them."""
+"""The interface to the engines, in terms that fit all of them."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from domain.approval import Verdict
 from domain.engine import EngineEvent, ModelSettings
 from domain.message import File
 from domain.session import Session
-from domain.session.state import Record
+from domain.session.state import SessionFile
 from domain.values import Value
 
 if TYPE_CHECKING:
@@ -31,21 +31,21 @@ class McpServer(Value):
 
 
 class LaunchSpec(Value):
-    """All that a launch is fixed to. For anything else, the engine is launched again."""
+    """The settings that a launch starts with. Changing any of them takes a new launch."""
 
     engine: str
     folder: str
     tuning: ModelSettings = ModelSettings()
     system: str = ""  # added to the engine's system prompt
-    gated: bool = True  # false lets a server that Tapeline does not start go without Tapeline's permission settings
+    gated: bool = True  # false lets the person's own OpenCode server run without Tapeline's permission settings
     tools: Literal["all", "web", "none"] = "all"  # what is offered, where the engine lets that be chosen
     servers: tuple[McpServer, ...] = ()
     native: str | None = None  # the engine's session to resume
-    unlisted: bool = False  # a new record is kept from the lists of terminals
-    survey: bool = False  # it is only asked for its catalog, and must leave no record
+    unlisted: bool = False  # hide a new session from the session lists of open terminals
+    survey: bool = False  # the launch is only asked for its catalog, and must leave no session file
 
     def serves(self, wanted: "LaunchSpec") -> bool:
-        """A running launch knows its session by itself."""
+        """Whether a running launch can be reused for `wanted`. The session id is ignored, as the launch has it."""
         return self.replace(native=wanted.native, unlisted=wanted.unlisted) == wanted
 
 
@@ -70,7 +70,7 @@ class GetCatalog:
 
 @dataclass(frozen=True)
 class ReleaseSession:
-    """No prompt has followed the last answer, so the engine may let go of what a terminal would need."""
+    """Lets the engine release its session, so that a terminal can resume it. Sent when no prompt follows an answer."""
 
     since: float
 
@@ -91,7 +91,7 @@ class TextDelta:
 
 @dataclass(frozen=True)
 class Model:
-    id: str  # what `Tuning.model` takes
+    id: str  # what `ModelSettings.model` takes
     name: str = ""
     provider: str = ""
     efforts: tuple[str, ...] = ()
@@ -125,21 +125,21 @@ class Launch(Protocol):
 
     @property
     def changed(self) -> asyncio.Future[None]:
-        """Done when `read` may have more."""
+        """Returns a future that completes when `read` may have more."""
 
     def asked(self, turn: str) -> bool: ...
 
     def outdated(self, native: str | None) -> bool:
         """Whether someone else has added to that session since this engine read it."""
 
-    def send(self, order: EngineRequest) -> None:
-        """Sends it unless it ever was sent, or the engine is not ready for it. So callers repeat all that is owed."""
+    def send(self, outgoing: EngineRequest) -> None:
+        """Sends the request, unless it was sent before or the engine is not ready. Callers repeat all pending ones."""
 
     def read(self) -> list[EngineOutput]:
-        """What came since the last call, from the launch's very start. `EngineEnded` comes last."""
+        """Returns the output since the last call, or at first since the launch began. `EngineEnded` comes last."""
 
     def release(self) -> None:
-        """Leaves it running for another process."""
+        """Unlocks the launch and leaves it running, for another process to attach to."""
 
     async def end(self) -> None:
         """Ends every process that it started, and removes its files."""
@@ -147,7 +147,7 @@ class Launch(Protocol):
 
 @dataclass(frozen=True)
 class Holder:
-    """A terminal. OpenCode and Pi do not tell which session they show, so one of theirs is not always `sure`."""
+    """A terminal that has a session open. OpenCode and Pi do not say which they show, so `sure` may be false."""
 
     sure: bool = True
     busy: bool = False
@@ -160,26 +160,29 @@ class Engines(Protocol):
     def resume_line(self, engine: str, native: str) -> str: ...
 
     def transcripts(self, engine: str, native: str, folder: str) -> list["Transcript"]:
-        """The engine's own record of one session."""
+        """Finds the session files of one session."""
 
-    def went_on(self, record: Record) -> bool:
-        """Whether it has grown past what the log has."""
+    def went_on(self, file: SessionFile) -> bool:
+        """Whether the session file has rows that are newer than what the log has."""
 
     def in_terminal(self, session: Session) -> Holder | None:
-        """Another program that holds the session, or may."""
+        """Returns the terminal that has, or may have, the session open."""
 
     def must_unlist(self, engine: str, folder: str) -> bool: ...
 
     async def version(self, engine: str) -> str:
-        """Raises `Refused` for one that is missing or too old, as `launch` does."""
+        """Returns the engine's version. Raises `Refused` if it is missing or too old, as `launch` does."""
 
     async def logged_in(self, engine: str) -> bool | None:
-        """None if only its catalog can tell."""
+        """Whether the engine has a login or key. None if only its catalog can tell."""
 
     async def launch(self, spec: LaunchSpec) -> Launch: ...
 
     def attach(self, launch: str) -> Launch | None:
-        """None while another process holds it. Raises `FileNotFoundError` when nothing is left of it."""
+        """Takes over a launch.
+
+        Returns None if another process holds it, and raises `FileNotFoundError` if it is gone.
+        """
 
     def is_gone(self, launch: str) -> bool:
         """Whether its process has ended, whoever holds it."""

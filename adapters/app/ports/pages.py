@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 
 class Page(NamedTuple):
-    text: str | None  # none if it has not changed since the given marks
+    text: str | None  # none if the page has not changed since the given etag or time
     etag: str
     modified: str
     private: bool
@@ -14,4 +14,4 @@ class Pages(Protocol):
     async def is_public(self, url: str) -> bool: ...
 
     async def fetch(self, url: str, *, private: bool = False, etag: str = "", modified: str = "") -> Page:
-        """With `private`, the address may be a private one. `Refused` gives the cause as a clause: "it is ..."."""
+        """Fetches a page. `private` allows a private address. `Refused` gives the cause as a clause: "it is ..."."""

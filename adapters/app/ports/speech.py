@@ -7,10 +7,10 @@ from domain.message import File
 
 class Speech(Protocol):
     def available(self) -> list[str]:
-        """The providers that are set up, the cheapest first."""
+        """Lists the providers that are set up, the cheapest first."""
 
     def check(self, provider: str) -> None:
-        """Raises `Refused`, with how to set it up, unless it is."""
+        """Raises `Refused`, with instructions, if the provider is not set up."""
 
     async def transcribe(self, audio: File, provider: str) -> str:
-        """Raises `Refused`, with each provider's reason, if none could."""
+        """Returns the recording's text. If no provider can, it raises `Refused` with the reason of each."""

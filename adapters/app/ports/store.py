@@ -1,4 +1,4 @@
-"""What the application needs of the world. The engines' port is in `engine_port`."""
+"""The interface to the log and the views."""
 
 import errno
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -24,15 +24,18 @@ class EventsLost(Refused):
 
 
 class Unwritable(OSError):
-    """The store takes nothing at present, as on a full disk. Nothing was stored."""
+    """The log cannot be written at present, as on a full disk. Nothing was stored."""
 
 
 class Unconfirmed(Unwritable):
-    """The database did not answer, so it may have stored them. Appending the same events again is safe."""
+    """The database did not answer, so the events may have been stored. Appending them again is safe."""
 
 
 def is_storage_fault(error: BaseException) -> bool:
-    """Such work is tried again until there is room. Any other failure is the work's own, and is reported."""
+    """Whether the error comes from a full disk or an unusable database.
+
+    Such work is retried, not reported as failed.
+    """
     full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return full or isinstance(error, Unwritable | OperationalError)
 
@@ -48,7 +51,7 @@ class Head(NamedTuple):
 class EventFilter(NamedTuple):
     kinds: Collection[type[Event]] = ()
     session: str | None = None
-    actor: str | None = None  # all of it, or a part between colons
+    actor: str | None = None  # the whole actor, or one of its parts between colons
     since: float | None = None
     until: float | None = None
 
@@ -75,32 +78,32 @@ class Log(Protocol):
     def hash_at(self, position: int) -> bytes | None: ...
 
     def select(self, wanted: EventFilter, after: int, upto: int) -> Iterator[Event]:
-        """Unlike `read` it holds nothing open between events, so it suits a slow reader."""
+        """Yields the matching events. Unlike `read`, it keeps no query open, so it suits a slow reader."""
 
     def position_at(self, moment: float) -> int:
-        """Where the log ended then."""
+        """Returns the log's last position at that time."""
 
     def verify(self, progress: Callable[[int], None], start: Head | None = None) -> Verification:
-        """Checks what follows `start`. It may run on any thread."""
+        """Verifies the hash chain after `start`. It may run on any thread."""
 
     def scrub(self) -> None:
         """Leaves no trace of erased bodies in the store's files."""
 
     def copy_to(self, path: Path) -> None:
-        """Writes one moment of the log as an SQLite file."""
+        """Writes a consistent copy of the log to an SQLite file."""
 
     def close(self) -> None: ...
 
 
 class Views(Protocol):
     def current(self, progress: Callable[[int], None] = ...) -> Connection:
-        """The views, advanced to the end of the log."""
+        """Brings the views up to the end of the log, and returns their connection."""
 
     def rebuild(self, progress: Callable[[int], None] = ...) -> None:
-        """Makes them anew on the side, so other processes go on with the old ones until these are ready."""
+        """Rebuilds the views in a new file. Other processes use the old ones until it is ready."""
 
     def as_of(self, position: int, progress: Callable[[int], None] = ...) -> Connection:
-        """A throwaway copy of the views that show something, as they stood then."""
+        """Returns a temporary copy of the views that `tapeline state` shows, as they were at that position."""
 
     def lag(self) -> int: ...
     def snapshot(self, stream: str) -> tuple[int, bytes] | None: ...
@@ -109,7 +112,7 @@ class Views(Protocol):
 
 
 class ChangeNotifier(Protocol):
-    def listen(self, rung: Callable[[], None]) -> None: ...
+    def listen(self, on_change: Callable[[], None]) -> None: ...
     def notify(self) -> None: ...
     def close(self) -> None: ...
 
@@ -117,7 +120,7 @@ class ChangeNotifier(Protocol):
 class Store(NamedTuple):
     log: Log
     views: Views
-    machine: str = ""  # what the places of this machine's folders start with
+    machine: str = ""  # this machine's name in places; empty if it began the log
 
     def place(self, path: str) -> str:
         return placed(self.machine, path)

@@ -12,12 +12,12 @@ Warn = Callable[[str], None]
 
 
 class TranscriptRow(NamedTuple):
-    """One line or message of a record."""
+    """One line or message of a session file."""
 
-    place: int  # where reading goes on after it
+    place: int  # the read position after this row
     memo: str
     at: float
-    written: float  # the time that it bears, which `at` replaces if it cannot be
+    written: float  # its time as written; `at` differs if that is impossible
     events: Sequence[EngineEvent]  # a prompt comes as a `TurnQueued`, and the end of its answer as a `TurnFinished`
 
 
@@ -27,8 +27,8 @@ class Transcript:
     native: str
     folder: str
     source: str
-    end: int  # the place after all that it has now
-    read: Callable[[int, str], Iterator[TranscriptRow]]  # from a place, with the memo that was kept there
+    end: int  # the read position of its current end
+    read: Callable[[int, str], Iterator[TranscriptRow]]  # takes a read position and the memo that was saved with it
     parent: str | None = None  # the engine's id of the session that it was forked from
     subagent: bool = False
 

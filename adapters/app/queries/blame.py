@@ -1,4 +1,4 @@
-"""Searching, and following an event to its causes."""
+"""Finds the tool calls and prompts that changed a file."""
 
 import posixpath
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from domain.place import parts, placed
 from domain.turn import TurnQueued, TurnReworded
 from projections import changes, sessions
 
-NEAR = 2_000  # events within which a call has its result, if it ever got one
+NEAR = 2_000  # how many events after a call are searched for its result
 
 
 class Blamed(NamedTuple):
@@ -24,7 +24,7 @@ class Blamed(NamedTuple):
 
 
 def blame(store: Store, path: str, limit: int) -> list[Blamed]:
-    """The latest first. A call that was rejected or failed changed nothing, and is left out."""
+    """Lists the calls that changed a file, the latest first. Rejected and failed calls are left out."""
     db, skip = store.views.current(), 0
     found: list[Blamed] = []
     while len(found) < limit and (positions := changes.of_file(db, path, limit - len(found), skip)):
@@ -45,7 +45,11 @@ def blame(store: Store, path: str, limit: int) -> list[Blamed]:
 def _culprit(
     store: Store, session: sessions.SessionRow, found: CheckpointTaken, earlier: list[Event], path: str
 ) -> Entry | None:
-    """The turn's command that names the file, or else its first that could change it. None if an edit explains it."""
+    """Guesses which call made a change that a checkpoint found.
+
+    That is the turn's command that names the file, or else the first that could change it. Returns None if an edit
+    explains the change.
+    """
     first = next((each for each in earlier if isinstance(each, ToolCalled)), earlier[-1])
     entries = timeline.read(store, session, first.version - 1, found.version).entries
     calls = [each for each in entries if each.decided and each.decided.allowed]

@@ -1,4 +1,4 @@
-"""The daily budget: it warns, then holds new turns until it is lifted or the day ends."""
+"""Measures how much of the daily budget is used, and whether it holds new turns back."""
 
 import time
 

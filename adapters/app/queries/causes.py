@@ -6,7 +6,7 @@ from domain.values import Refused
 
 
 def causes(log: Log, position: int) -> list[Event]:
-    """The event, its cause, and so on to the first."""
+    """Returns the event, its cause, that one's cause, and so on."""
     if not (event := log.event(position)):
         raise Refused(f"There is no event {position}. The log's positions run from 1 to {log.head().position}.")
     found = [event]

@@ -11,7 +11,7 @@ from domain.session.history import Exchange
 
 
 async def wait_for_checkpoints(app: App, key: str) -> Session:
-    """An answer does not wait for its turn's last checkpoint, so whoever needs that one has to."""
+    """Waits until an idle session has no pending checkpoint. An answer is sent before its last one is taken."""
     while True:
         changed = app.changed
         session = app.load(Session, key)
@@ -21,7 +21,10 @@ async def wait_for_checkpoints(app: App, key: str) -> Session:
 
 
 async def changed_on_disk(app: App, exchange: Exchange) -> Sequence[str]:
-    """The log masks a secret in a file's name too, and mends what is not UTF-8. The checkpoints have the real names."""
+    """Returns the real names of the files that a turn changed.
+
+    In the log, secrets and invalid UTF-8 in a name are replaced, so such names are read from the checkpoints.
+    """
     if not (exchange.before and exchange.after and any(MASK in each or "\ufffd" in each for each in exchange.changed)):
         return exchange.changed
     logged, real = set(exchange.changed), app.git().changed

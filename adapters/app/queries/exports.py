@@ -1,4 +1,4 @@
-"""A session as one document."""
+"""Exports a session as one document."""
 
 import re
 from collections.abc import Callable
@@ -14,10 +14,10 @@ FORMATS = ("html", "md", "jsonl")
 
 
 def document(store: Store, session: SessionRow, form: str, render_page: Callable[[timeline.Timeline], str]) -> bytes:
-    """The session in one of `FORMATS`, without the contents of secret files."""
+    """Renders the session in one of `FORMATS`, without the contents of secret files."""
     events = secret_files.without_contents(timeline.events_of(store, session.id))
     if form == "jsonl":
-        return b"".join(orjson.dumps(formatting.record(store.log, event)) + b"\n" for event in events)
+        return b"".join(orjson.dumps(formatting.as_json(store.log, event)) + b"\n" for event in events)
     read = timeline.Timeline(session)
     for event in events:
         read.take(event)
@@ -33,7 +33,7 @@ def _plain(text: str) -> str:
 
 
 def _fenced(text: str, language: str = "text") -> str:
-    """Recorded text stays text, even in a viewer that would load an image or run a tag."""
+    """Puts text in a code block that it cannot close, so that no viewer loads an image or runs a tag from it."""
     fence = "`" * max((3, *(len(run) + 1 for run in re.findall("`+", text))))
     return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
 
@@ -53,7 +53,7 @@ def _markdown(entry: Entry) -> str:
 
 
 def footer(entry: Entry) -> str:
-    """The one line of a turn's end, a note or a fork."""
+    """Formats a turn's end, a note or a fork as one line."""
     text = f"Forked into {entry.text}" if entry.kind == "fork" else entry.text
     seconds = formatting.took(entry.seconds) if entry.seconds is not None else ""
     return " · ".join(filter(None, (text, seconds, formatting.spent(entry.used) if entry.used else "")))

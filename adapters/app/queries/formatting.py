@@ -1,4 +1,4 @@
-"""The words for times, amounts and approvals, which every interface shows alike."""
+"""Formats times, amounts, events and approvals, in the same way for every interface."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -54,7 +54,7 @@ def line(text: str, width: int = 160) -> str:
 
 
 def cost(used: Used) -> str:
-    """A plus sign says that some of the tokens have no known price."""
+    """Formats a cost. A plus sign means that some of the tokens have no known price."""
     if used.cost is None:
         return ""
     return f"${used.cost:,.{4 if used.cost < 0.01 else 2}f}{'+' if used.unpriced_tokens else ''}"
@@ -90,8 +90,8 @@ def gist(event: Event) -> str:
     return line(text_of(event) or " ".join(fields))
 
 
-def record(log: Log, event: Event) -> dict[str, object]:
-    """An event as a line of `--json`."""
+def as_json(log: Log, event: Event) -> dict[str, object]:
+    """Converts an event to the object that `--json` prints."""
     head = {"position": event.position, "type": event.TYPE, "at": iso(event.at), "actor": event.actor}
     cause = log.position_of(event.cause) if event.cause else None
     head |= {"epoch": event.epoch} if event.epoch else {}
@@ -99,7 +99,7 @@ def record(log: Log, event: Event) -> dict[str, object]:
 
 
 def request_text(action: Action, place: str) -> tuple[str, str]:
-    """The title, and exactly what will happen."""
+    """Returns the title of an approval request, and the exact command or change that it asks for."""
     if action.kind == "shell":
         return visible(f"Run in {placed(parts(place)[0], action.cwd) if action.cwd else place}"), visible(
             action.command

@@ -1,4 +1,4 @@
-"""Health is judged by progress: the last poll, the oldest debt, and the views' lag."""
+"""Judges the service's health by its last poll, its oldest pending work and the lag of the views."""
 
 import time
 from contextlib import suppress
@@ -19,7 +19,7 @@ STUCK_SECONDS = 120
 
 
 class Heartbeat(NamedTuple):
-    """What only the service knows. It notes it in a file for other processes, and nothing rests on that file."""
+    """Status that only the service knows. It is written to a file for other processes, and is only informative."""
 
     at: float = 0
     polled_at: float = 0
@@ -43,7 +43,10 @@ def last_heartbeat(home: Path) -> Heartbeat:
 
 
 def pending_work(app: App) -> list[tuple[float, str]]:
-    """Since when the oldest of each kind is owed. A turn that runs or waits behind another is no debt."""
+    """Lists pending work with the time since when it waits, the oldest first.
+
+    Turns that are running, or queued behind another, do not count.
+    """
     db, now = app.views, time.time()
     heads = {"an incoming message": inbox.oldest(db), "an outgoing message": outbox.oldest(db)}
     pending = [(event.at, what) for what, at in heads.items() if at and (event := app.journal.log.event(at))]
@@ -57,7 +60,7 @@ def pending_work(app: App) -> list[tuple[float, str]]:
 
 
 def orphaned(app: App) -> list[str]:
-    """The sessions of this machine whose turn still runs, though its engine has ended."""
+    """Lists this machine's sessions whose turn is still running, though its engine has ended."""
     running = (app.load(Session, key) for key in sessions.running(app.views))
     return [
         each.id for each in running if each.launch and app.is_local(each.place) and app.engines.is_gone(each.launch)

@@ -1,4 +1,4 @@
-"""A session's conversation, read from the log through all of its parents."""
+"""Reads a session's conversation from the log, including the turns that it inherits from its parents."""
 
 from itertools import takewhile
 
@@ -12,7 +12,7 @@ from domain.values import Refused
 
 
 def history(app: App, session: str, upto: int | None = None, *, steps: bool = False) -> History:
-    """As it stood at version `upto` of its stream. The `steps` are most of a session, and few callers need them."""
+    """Returns the conversation at stream version `upto`. `steps` adds the tool calls, which are slow to read."""
     kinds: tuple[type[Event], ...] = (SessionOpened, *OUTLINE, *(STEPS if steps else ()))
     stream, whole = stream_of(Session, session), upto is None and not steps
     events = iter(app.journal.read(stream, kinds) if whole else app.journal.log.stream(stream, 0, upto or END, kinds))
@@ -23,7 +23,7 @@ def history(app: App, session: str, upto: int | None = None, *, steps: bool = Fa
 
 
 def named(app: App, exchange: Exchange) -> list[str]:
-    """The paths and commands of its calls that may have changed something."""
+    """Lists the paths and commands of the turn's tool calls that may have changed something."""
     later = app.journal.log.stream(stream_of(Session, exchange.session or ""), exchange.version, END, [ToolCalled])
     actions = [each.action for each in later if isinstance(each, ToolCalled) and each.turn == exchange.turn]
     return [each.subject for each in actions if each.kind not in ("read", "search")]
@@ -34,7 +34,7 @@ def finished(app: App, session: str) -> list[Exchange]:
 
 
 def turn_number(typed: str, count: int) -> int:
-    """The last one, unless a number is given."""
+    """Parses the turn number that a person typed. The default is the last turn."""
     if not count:
         raise Refused("That session has no finished turn yet.")
     number = typed.strip().removeprefix("#") or str(count)

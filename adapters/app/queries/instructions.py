@@ -1,4 +1,4 @@
-"""The person's standing instructions, which every engine gets in its system prompt."""
+"""Reads the person's standing instructions, which every engine gets in its system prompt."""
 
 from pathlib import Path
 

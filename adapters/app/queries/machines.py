@@ -1,4 +1,4 @@
-"""What the log says of the machine that a folder is on."""
+"""Looks up the machine that a folder is on, and whether it is up."""
 
 from collections.abc import Iterable
 
@@ -24,12 +24,12 @@ def served(app: App, place: str) -> bool:
 
 
 def ours(app: App, work: Iterable[tuple[str, str]]) -> list[str]:
-    """The keys of the work whose place is on this machine."""
+    """Takes pairs of key and place, and returns the keys whose place is on this machine."""
     return [key for key, place in work if app.is_local(place)]
 
 
 def split(app: App, typed: str) -> tuple[str, str]:
-    """For `MACHINE:PATH` or a path of this machine: the root of that machine as a place, and the path as typed."""
+    """Splits a typed `MACHINE:PATH`, or a local path, into that machine's root as a place, and the path."""
     machines = app.load(Machines, MACHINES)
     name, colon, path = typed.strip().strip("'\"`“”").partition(":")
     if colon and (known := machines.known.get(name.strip().lower())):
@@ -44,7 +44,7 @@ def listed(app: App) -> list[str]:
     machines, taken = app.load(Machines, MACHINES), app.load(Lead, LEAD).taken
 
     def line(name: str) -> str:
-        leads = ", runs the bot and the scheduled jobs" * bool(taken and taken.name == name)
+        leads = ", runs the bot and the scheduled jobs" if taken and taken.name == name else ""
         return f"🖥 {name}: up{leads}" if name in machines.up else f"💤 {name}: down"
 
     return [line(name) for name in machines.known] if app.cluster else []

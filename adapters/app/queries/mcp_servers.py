@@ -1,4 +1,4 @@
-"""The servers that a session's engine gets: Tapeline's own, the presets and the person's."""
+"""Lists the MCP servers that a session's engine gets: Tapeline's own, the presets and the person's."""
 
 import os
 import shutil
@@ -44,7 +44,7 @@ def _read(home: Path, changed: tuple[int, ...]) -> dict[str, McpConfig]:
 
 
 def configured(app: App) -> dict[str, McpConfig]:
-    """As the file has them now. While it is missing or broken, those that the service started with hold."""
+    """Returns the servers now in config.toml. If it is missing or broken, returns those from the service's start."""
     with suppress(OSError, Refused):
         status = (app.home / "config.toml").stat()
         found = _read(app.home, (status.st_ino, status.st_mtime_ns, status.st_size))
@@ -54,12 +54,12 @@ def configured(app: App) -> dict[str, McpConfig]:
 
 
 def _preset(home: Path, name: str, given: McpConfig) -> tuple[tuple[str, ...], dict[str, str]]:
-    """Its arguments and variables."""
+    """Returns a preset's arguments and environment variables."""
     match name:
         case "browser":
             program = next(filter(None, map(shutil.which, BROWSERS)), "")
             found = ("--executable-path", program) if program and "--executable-path" not in given.args else ()
-            root = ("--no-sandbox",) if os.getuid() == 0 else ()  # Chromium has none for root
+            root = ("--no-sandbox",) if os.getuid() == 0 else ()  # Chromium's sandbox does not work for root
             return ("--headless", "--isolated", "--output-dir", str(home / "browser"), *found, *root), {}
         case "memory":
             return (), {"MEMORY_FILE_PATH": str(home / "memory.jsonl")}
@@ -91,7 +91,7 @@ def offered(app: App, folder: str, tools: str = "all") -> tuple[McpServer, ...]:
 
 
 def note(app: App) -> str:
-    """For the system prompt."""
+    """Returns the sentence for the system prompt that lists the enabled servers."""
     names = [name for name, each in configured(app).items() if each.enabled]
     on = ", ".join(f"{name} ({PRESETS[name].about})" if name in PRESETS else name for name in names)
     return on and f"These MCP servers are on, beside Tapeline's own: {on}."

@@ -1,4 +1,4 @@
-"""What a job or a watch has done, read from the log alone."""
+"""Reads the history of a job or a watch from the log."""
 
 from dataclasses import dataclass
 
@@ -22,10 +22,10 @@ class RunEntry:
 
 
 def history_of(store: Store, routine: str, limit: int) -> list[RunEntry]:
-    """The latest first."""
+    """Lists a routine's runs and snapshots, the latest first."""
     positions, entries = routines.history(store.views.current(), routine, -1), []
     events = (event for position in positions for event in store.log.read(position - 1, position))
-    later: SnapshotTaken | None = None  # it waits for the snapshot that it differs from
+    later: SnapshotTaken | None = None  # kept until the snapshot before it is read
 
     def describe(snapshot: SnapshotTaken, earlier: str | None) -> RunEntry:
         what, changes = ("baseline", "") if earlier is None else ("changed", difference(earlier, snapshot.text))

@@ -36,7 +36,7 @@ def find(
             found = re.search(pieces[0], text, re.IGNORECASE)
             start = max(0, found.start() - around) if found else 0
             end = start + 2 * around + len(pieces[0])
-            snippet = "…" * bool(start) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+            snippet = ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
             session = sessions.find(db, event.session or "")
             hits.append(Hit(event, session, KINDS.get(event.TYPE, "answer"), pattern.split(snippet)))
     return hits

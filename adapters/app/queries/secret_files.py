@@ -29,7 +29,7 @@ class SecretCalls:
 
     def __init__(self) -> None:
         self._home = os.path.realpath(home_path())
-        self._calls = set[tuple[str, str]]()  # each with its stream
+        self._calls = set[tuple[str, str]]()  # stream and call id
 
     def is_secret(self, path: str) -> bool:
         """A relative path is judged by its own parts alone, whatever folder it starts in."""
@@ -47,7 +47,7 @@ class SecretCalls:
 
 
 def without_contents(events: Iterable[Event]) -> Iterator[Event]:
-    """The events, with a note in place of what a tool read from a secret file or wrote to one."""
+    """Yields the events, with a note in place of what a tool read from a secret file or wrote to one."""
     calls = SecretCalls()
     for event in events:
         if not calls.includes(event):
@@ -60,7 +60,7 @@ def without_contents(events: Iterable[Event]) -> Iterator[Event]:
 
 
 def positions(log: Log, upto: int, secrets: Secrets) -> list[int]:
-    """Where the log has a secret file: in a prompt or a message, in a tool call, or on that call's card."""
+    """Returns the positions of the events that hold a secret file: in a prompt, a message, a tool call or its card."""
     calls, approvals, found = SecretCalls(), set[str](), []
     cards: dict[str, str] = {}  # the chat of each such card, by its delivery
     shown = set[tuple[str, int | None]]()  # their chats and message ids

@@ -1,4 +1,4 @@
-"""The settings that a session has or would get: engine, folder, model, approval mode and tools."""
+"""Works out the settings that a session has or would get: engine, folder, model, approval mode and tools."""
 
 import os
 from typing import Literal
@@ -30,14 +30,14 @@ def default_folder(app: App) -> str:
 
 
 def upcoming(app: App, chat: Chat) -> Session:
-    """The chat's session as it would be opened now."""
+    """Returns an unsaved session with the settings that a new one in this chat would get."""
     place = chat.folder or app.place(default_folder(app))
     engine = chat.engine or (not app.is_local(place) and machines.of(app, place).engine) or default_engine(app)
     return Session("", engine=engine, tuning=chat.tunings.get(engine, ModelSettings())).at(place)
 
 
 def peek(app: App, chat: Chat) -> Session:
-    """The session that the chat's next message goes to, without opening one."""
+    """Returns the session that the chat's next message would go to, without opening one."""
     return app.load(Session, chat.session) if chat.session else upcoming(app, chat)
 
 

@@ -1,4 +1,4 @@
-"""A session as people read it: each tool call with its approval and result, each turn with its time and cost."""
+"""Arranges a session for reading: each tool call with its approval and result, each turn with its time and cost."""
 
 from dataclasses import dataclass, field
 
@@ -52,7 +52,7 @@ class Timeline:
         self._said = ""
 
     def take(self, event: Event) -> list[Entry]:
-        """Gives the entries that the event begins."""
+        """Adds an event to the timeline, and returns the new entries."""
         self.last, count = event, len(self.entries)
         add = self.entries.append
         match event:
@@ -107,7 +107,7 @@ class Timeline:
 
 
 def events_of(store: Store, session: str, after: int = 0, upto: int = END) -> list[Event]:
-    """Between two versions of its stream, with the opening of each fork in its place."""
+    """Returns a session's events between two stream versions, with the opening event of each fork among them."""
     return _with_forks(store, session, list(store.log.stream(stream_of(Session, session), after, upto)), upto)
 
 
@@ -127,7 +127,7 @@ def read(store: Store, session: sessions.SessionRow, after: int = 0, upto: int =
 
 
 async def read_in_batches(store: Store, session: sessions.SessionRow) -> Timeline:
-    """Reads all of it for sharing, so without secret files. It pauses often, for the service's other work."""
+    """Reads a whole session for sharing, without secret files. It pauses often, so the service stays responsive."""
     import asyncio
 
     timeline, events = Timeline(session), list[Event]()

@@ -51,7 +51,7 @@ def source() -> Source:
 
 
 def _is_copy_of(checkout: Path) -> bool:
-    """An installer notes no commit for a folder, and the folder may have been pulled since."""
+    """Whether the installed source equals the checkout, which may have been pulled since. Installers note no commit."""
     installed = Path(__file__).parents[3]
     files = [each for package in ("adapters", "domain", "projections") for each in (checkout / package).rglob("*.py")]
     _, differing, missing = filecmp.cmpfiles(checkout, installed, [each.relative_to(checkout) for each in files])
@@ -60,7 +60,7 @@ def _is_copy_of(checkout: Path) -> bool:
 
 
 def latest(where: Source) -> tuple[str, str]:
-    """Its version and its commit."""
+    """Fetches the newest version number and commit from the source."""
     with TemporaryDirectory() as folder:
         run_git("init", "--quiet", folder)
         run_git("-C", folder, "fetch", "--quiet", "--depth=1", "--", where.url, where.branch or "HEAD")

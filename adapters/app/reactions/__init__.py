@@ -1,1 +1,1 @@
-"""What follows from an event, in the same transaction."""
+"""Reactions, which add follow-up events to the same transaction as their cause."""

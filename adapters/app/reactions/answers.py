@@ -1,4 +1,4 @@
-"""How a turn's end reaches the chat."""
+"""Sends a turn's answer, images and outcome to the chat."""
 
 from adapters.app.core import zone
 from adapters.app.core.change import Change, delivery_id, reacts_to
@@ -38,7 +38,7 @@ def react(change: Change, event: Event, before: State) -> None:
 
 
 def _answer(change: Change, session: Session, turn: Turn, chat: str, event: TurnFinished) -> None:
-    # What was said comes from the log, where it is masked.
+    # Mask both texts before comparing them, since `turn.said` may come from the log, where it is masked.
     said, masked = change.app.secrets.mask(turn.said), change.app.secrets.mask(event.answer)
     notes = (turn if said.strip() in masked else turn.noting(said)).notes
     folded = Block(text=notes, style="folded") if notes and change.load(Chat, chat).verbosity != "quiet" else ""
@@ -78,7 +78,7 @@ def _answer(change: Change, session: Session, turn: Turn, chat: str, event: Turn
 
 
 def fitted(answer: str) -> tuple[str, tuple[File, ...], str]:
-    """What goes in the chat. For a very long one, also the whole as a file, and a remark on that."""
+    """Returns the text to show, and for a very long answer also the whole as a file and a remark about that."""
     if len(answer) <= LONGEST_IN_CHAT:
         return answer, (), ""
     whole = File.of_text("answer.md", answer, "text/markdown")

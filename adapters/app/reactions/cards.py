@@ -1,4 +1,4 @@
-"""The cards on which a person answers a request, a question or a plan."""
+"""Sends and updates the cards on which a person answers a request, a question or a plan."""
 
 import os
 
@@ -66,7 +66,7 @@ def _shown(action: Action, place: str) -> tuple[list[Block | str], tuple[File, .
 
 
 def tap_to_allow(asked: Approval) -> str:
-    """The answer to a typed yes, which allows nothing."""
+    """Returns the reply to a typed "yes", which explains that only the buttons can allow a request."""
     label, what = ("Accept", "plan") if asked.action.kind == "plan" else ("Once", f"request ({_named(asked.action)})")
     return f"The {what} still waits. Only its buttons can allow it: tap {label}."
 
@@ -76,7 +76,7 @@ def _named(action: Action) -> str:
 
 
 def header(session: Session) -> Block:
-    """Says which session a message is from, where that need not be the chat's own."""
+    """Builds a line that names the session, for messages that may not be from the chat's current one."""
     return bold(f"🖥 {session.engine} · {os.path.basename(session.folder)} · {headline(session.title, 40)}")
 
 
@@ -117,7 +117,7 @@ def _question(session: Session, asked: Approval) -> Message:
         for option in question.options
     ]
     done = [button("Done", f"/answer {place}")] if question.multiple else []
-    # Words that are no reply go to the chat's own session.
+    # A message that is not a reply goes to the chat's current session.
     how = "reply to this with" if asked.terminal or session.shelf == "apart" else "type"
     invitation = f"Or {how} your own answer." if question.options else f"{how.capitalize()} your answer."
     return message(

@@ -1,4 +1,4 @@
-"""An engine's troubles, in plain words and with what to do."""
+"""Reports an engine's errors to the chat, in plain words and with what to do."""
 
 from adapters.app.core.app import App
 from adapters.app.core.change import Change, reacts_to

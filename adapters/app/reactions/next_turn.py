@@ -1,4 +1,4 @@
-"""What follows a turn's end: a loop's next round, or a fresh context after a summary or an overflow."""
+"""After a turn, queues a loop's next round, or resets the context if it was summarized or overflowed."""
 
 from uuid import uuid4
 

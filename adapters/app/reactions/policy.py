@@ -1,4 +1,4 @@
-"""Puts each new request for approval before the policy."""
+"""Applies the policy to each new approval request."""
 
 from adapters.app.core.change import Change, reacts_to
 from adapters.app.usecases.gate import pass_by_rule

@@ -1,4 +1,4 @@
-"""The note on a message that has to wait, for as long as it waits."""
+"""Shows a "Queued" note with buttons for as long as a message waits."""
 
 from adapters.app.core.change import Change, delivery_id, reacts_to
 from domain.event import Event, State

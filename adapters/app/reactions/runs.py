@@ -1,4 +1,4 @@
-"""What follows from runs and checks: their ends, and what the person hears of them."""
+"""Finishes the runs of jobs and watches, and tells the chat about runs and checks."""
 
 from adapters.app.core import zone
 from adapters.app.core.change import Change, delivery_id, reacts_to
@@ -38,13 +38,14 @@ def react(change: Change, event: Event, before: State) -> None:
 
 
 def _notice(event: Event, before: Routine) -> str:
-    """A lasting fault is told once."""
+    """Returns the message for a run's or check's event, if any. A lasting fault is reported only once."""
     name = before.defined.name
     match event:
         case RunMissed(overlapped=True):
             return "" if before.overlapping else f"⏰ {name} is still running, so its next runs are skipped."
         case RunMissed():
-            count = f"{event.count}{' or more' * (event.count >= MOST_COUNTED)} run{'s' * (event.count > 1)}"
+            runs = "run" if event.count == 1 else "runs"
+            count = f"{event.count} or more {runs}" if event.count >= MOST_COUNTED else f"{event.count} {runs}"
             return f"⏰ {name} missed {count} from {zone.shown(event.due)} on, while Tapeline was down or asleep."
         case RunFinished(outcome="failed", session=None) if not before.failing:
             return f"⏰ {name} could not start, and further failures are not reported. {event.error}"

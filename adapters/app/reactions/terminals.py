@@ -1,4 +1,4 @@
-"""What the owner is told of terminals while away."""
+"""Forwards the answers and requests of terminals to the owner while they are away."""
 
 from secrets import token_hex
 
@@ -23,7 +23,7 @@ def react(change: Change, event: Event, before: State) -> None:
     match event, before:
         case TurnFinished(outcome="completed" | "failed"), Session() if event.actor == IMPORTER:
             if (turn := before.turn(event.turn)) and not turn.chat and (chat := _owner_away(change, event)):
-                _queue(change, chat, last_words(before, event), away=True)
+                _queue(change, chat, answer_message(before, event), away=True)
         case ApprovalRequested(terminal=True), Session():
             session = change.load(Session, before.id)
             turn, asked = session.turn(event.turn), session.approval(event.approval)
@@ -52,14 +52,14 @@ def _drop(change: Change, key: str) -> None:
 
 
 def send_card(change: Change, chat: str, session: Session, asked: Approval, *, away: bool = False) -> None:
-    """Only a request's first card is edited when it is settled. The buttons of a later one then say so."""
+    """Sends a request's card. Only the first card is edited once it is answered; a tap on a later one says so."""
     key = token_hex(10) if change.load(Delivery, delivery_id(asked.id)).queued else delivery_id(asked.id)
     card = cards.card(change, session, asked)
     change.add(Delivery(key), DeliveryQueued(chat=chat, message=card, approval=asked.id, away=away, session=session.id))
 
 
-def last_words(session: Session, event: TurnFinished) -> Message:
-    """A reply to it goes to the session."""
+def answer_message(session: Session, event: TurnFinished) -> Message:
+    """Builds the message with a terminal's answer. A reply to it goes to that session."""
     text, files, cut = fitted(event.answer if event.answer.strip() else "(No answer was written.)")
     failure = "" if event.outcome == "completed" else f"⚠️ {event.outcome.title()}. {headline(event.error, 1_500)}"
     return message(cards.header(session), markdown(text), cut, failure, files=files)

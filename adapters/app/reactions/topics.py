@@ -12,7 +12,7 @@ from domain.values import Refused
 
 @reacts_to(DeliveryCompleted, DeliveryFailed)
 def react(change: Change, event: Event, before: State) -> None:
-    """A topic is opened through the outbox, and Telegram's id for it comes back as the message's."""
+    """A topic is opened through the outbox, so its id comes back as the delivery's `message_id`."""
     if not isinstance(before, Delivery) or not before.queued or not (topic := before.queued.message.topic):
         return
     chat = before.queued.chat

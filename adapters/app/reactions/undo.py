@@ -1,4 +1,4 @@
-"""The outcome of an undo or a redo."""
+"""Tells the chat the outcome of an undo or a redo."""
 
 from adapters.app.core.change import Change, reacts_to
 from domain.checkpoint import RewindFailed, Rewound

@@ -1,4 +1,4 @@
-"""What an agent asks or tells the person while it goes on working."""
+"""Sends what an agent asks or tells the person while it goes on working."""
 
 from adapters.app.core.change import Change, reacts_to
 from adapters.app.reactions.answers import fitted

@@ -1,4 +1,4 @@
-"""Tapeline's home, and the lock that keeps it to one service."""
+"""Finds Tapeline's home, and holds the lock that allows only one service in it."""
 
 import fcntl
 import os
@@ -29,7 +29,7 @@ def identity(folder: Path) -> str:
 
 
 def write_durably(path: Path, data: bytes) -> None:
-    """Writes a private file that has its old content or its new one after a power cut, and nothing in between."""
+    """Writes a private file atomically, so that a power cut leaves either the old content or the new."""
     draft = path.with_name(f"{path.name}.new")
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(data)

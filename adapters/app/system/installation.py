@@ -1,4 +1,4 @@
-"""How this copy of Tapeline was installed, and the commands that change it."""
+"""Detects how this copy of Tapeline was installed, and builds the commands that change it."""
 
 import json
 import os
@@ -17,7 +17,7 @@ UV_PLACES = ("~/.local/bin", "~/.cargo/bin", "/opt/homebrew/bin")
 
 
 def origin() -> dict[str, Any]:
-    """What the installer noted of the source, as PEP 610 has it."""
+    """Returns the installer's note of where Tapeline came from (PEP 610)."""
     from importlib.metadata import distribution
 
     noted: dict[str, Any] = json.loads(distribution("tapeline").read_text("direct_url.json") or "{}")
@@ -25,12 +25,12 @@ def origin() -> dict[str, Any]:
 
 
 def folder() -> str:
-    """The checkout or the file that it came from."""
+    """Returns the checkout or file that Tapeline was installed from."""
     return unquote(urlsplit(origin().get("url", "")).path)
 
 
 def requirement(source: str, *more: str) -> str:
-    """A folder or a `git+` address, with the extras that are installed now and those in `more`."""
+    """Builds a pip requirement from a folder or `git+` address, with the installed extras and those in `more`."""
     extras = ",".join(name for name, module in EXTRAS.items() if name in more or find_spec(module))
     if not extras:
         return source
@@ -38,7 +38,7 @@ def requirement(source: str, *more: str) -> str:
 
 
 def how_to_add(extra: str) -> str:
-    """The command that installs an extra into this copy."""
+    """Returns the command that installs an extra into this copy."""
     noted = origin()
     tools = (command for mark, command in TOOLS.items() if os.path.exists(os.path.join(sys.prefix, mark)))
     command = next(tools, f"{shlex.quote(sys.executable)} -m pip install")
@@ -59,7 +59,7 @@ def has_pip() -> bool:
 
 
 def installer(python: str) -> list[str]:
-    """The start of a command that installs Tapeline for that Python. An environment that uv made has no pip."""
+    """Returns the start of an install command for that Python: pip, or uv if the environment has no pip."""
     if has_pip():
         return [python, "-E", "-P", "-m", "pip", "install", "--quiet"]
     places = os.pathsep.join([os.environ.get("PATH", ""), *map(os.path.expanduser, UV_PLACES)])

@@ -1,4 +1,4 @@
-"""The service's own messages, on standard error. No secret passes."""
+"""Writes the service log to standard error, with secrets masked."""
 
 import logging
 import sys
@@ -26,7 +26,7 @@ class MaskingHandler(logging.Handler):
 
 
 def configure(secrets: Secrets, level: int) -> None:
-    """Libraries log through the same handler."""
+    """Sends all logging, that of libraries too, through the masking handler."""
     logging.basicConfig(handlers=[MaskingHandler(secrets)], format="%(asctime)s %(message)s", force=True)
     logging.getLogger("tapeline").setLevel(level)
 

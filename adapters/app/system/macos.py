@@ -1,4 +1,4 @@
-"""Two things that folders need on a Mac: their true letter case, and leave to read them in the background."""
+"""Handles two things about folders on a Mac: their true letter case, and permission to read them in the background."""
 
 import os
 import sys
@@ -11,18 +11,18 @@ PROTECTED = ("Documents", "Desktop", "Downloads", "Library/Mobile Documents", "L
 
 
 def true_path(typed: str | Path) -> str:
-    """Like `realpath`, but also spelled as on the disk, which may ignore case. Engines report paths that way."""
+    """Resolves a path like `realpath`, and also to the letter case on the disk, as engines report it."""
     return "/" + Speller("/").spelled(os.path.realpath(typed)[1:])
 
 
 class Speller:
-    """Gives paths inside a folder as the disk spells them. It lists each folder at most once."""
+    """Corrects the letter case of paths inside a folder to that on the disk. It lists each folder at most once."""
 
     def __init__(self, root: str) -> None:
         self._root, self._listings = root, dict[str, dict[str, list[str]]]()
 
     def ignores_case(self, path: str) -> bool:
-        """Whether it is also found with the other case in its last name."""
+        """Whether the path also exists with the case of its last part swapped."""
         folder, name = os.path.split(path)
         both = {name.swapcase(), name}
         return len(both) == 2 and all(os.path.lexists(os.path.join(self._root, folder, each)) for each in both)
@@ -54,7 +54,7 @@ def runs_under_launchd() -> bool:
 
 
 def access_warning(folders: Iterable[str]) -> str:
-    """For a service under launchd, if one of these is a folder that macOS protects.
+    """Returns a warning if macOS keeps a launchd service out of any of these folders.
 
     It goes by the path, since trying to read such a folder can block on a dialog.
     """

@@ -30,7 +30,7 @@ def _may_be_secret(value: str) -> bool:
 
 
 def _spellings_of(sign: str) -> str:
-    """A pattern for a character that is no ASCII letter or digit, as Markdown, JSON, shells, URLs or HTML write it."""
+    """Builds a pattern for a special character in any escaping: Markdown, JSON, shell, URL or HTML."""
     units = sign.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     coded = [
         "".join(rf"\\{{1,8}}u{unit}" for unit in units),
@@ -46,12 +46,12 @@ def _spellings(value: str) -> re.Pattern[str]:
 
 
 def _label(name: str) -> str:
-    """A pattern for `NAME=` or `"NAME": "`, up to where the value starts."""
+    """Builds a pattern for `NAME=` or `"NAME": "`, up to where the value starts."""
     return rf"""{_spellings(name).pattern}[\\"' \t]{{0,6}}[:=][\\"' \t]{{0,6}}"""
 
 
 def _anchor(value: str) -> str:
-    """The value's longest run of letters and digits. No escape changes it, so it is a quick first test."""
+    """Returns the value's longest run of letters and digits. No escape changes it, so it is a quick first test."""
     return str(max(re.split("[^0-9A-Za-z]", value), key=len))
 
 
@@ -111,7 +111,7 @@ class Secrets:
             )
 
     def mask(self, text: str) -> str:
-        """The text with each secret masked, and `mended`."""
+        """Returns the text with each secret masked, and lone surrogates replaced."""
         if len(text) >= SHORTEST:
             text = self._without_known(text)
         if len(text) >= token_shapes.SHORTEST:
@@ -164,5 +164,5 @@ class Secrets:
 
 
 def mended(text: str) -> str:
-    """The text with lone surrogates replaced. JSON lets them in, and UTF-8 cannot carry them."""
+    """Replaces lone surrogates, which JSON allows and UTF-8 cannot encode."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,4 +1,4 @@
-"""Ends the processes of a launch or a chore. They carry its id in their environment, so orphans are found too.
+"""Ends the processes of a launch or an operation. They carry its id in their environment, so orphans are found too.
 
 One that clears its environment, or whose environment macOS hides, is found by its parent or its Unix session.
 """
@@ -18,12 +18,15 @@ _sessions: dict[str, set[int]] = {}  # the Unix sessions that this process has o
 
 
 def inherited() -> dict[str, str]:
-    """Tapeline's settings may hold its secrets, so its children get none of them."""
+    """Returns the environment for child processes, without Tapeline's own variables, which may hold secrets."""
     return {name: value for name, value in os.environ.items() if not name.startswith("TAPELINE_")}
 
 
 def refuse_agents(verb: str) -> None:
-    """For commands that would let an agent give itself more. Clearing its own environment does not get it past."""
+    """Refuses if an agent of Tapeline's started this process, so that it cannot give itself more rights.
+
+    Parent processes are checked too, so clearing the environment does not help.
+    """
     marked = MARK in os.environ
     for process in psutil.Process().parents():
         with suppress(*UNREADABLE):
@@ -33,7 +36,7 @@ def refuse_agents(verb: str) -> None:
 
 
 def note_session(launch: str, leader: int) -> None:
-    """For a child that was started in a session of its own. `end_all` or `forget` must follow soon after its end."""
+    """Remembers a child that leads its own Unix session. Call `end_all` or `forget` soon after it ends."""
     _sessions.setdefault(launch, set()).add(leader)
 
 
@@ -42,7 +45,7 @@ def forget(launch: str) -> None:
 
 
 def _marked(launch: str) -> list[psutil.Process]:
-    """A process with another mark, such as a server that launches share, is not its parent's to end."""
+    """Lists a launch's processes, the oldest first. A child with another mark, such as a shared server, is skipped."""
     marks = {pid: _mark(pid) for pid in psutil.pids() if pid != os.getpid()}
     pids, sessions = {pid for pid, mark in marks.items() if mark == launch}, set(_sessions.get(launch, ()))
     unmarked = [pid for pid, mark in marks.items() if mark is None] if pids or sessions else []
@@ -58,11 +61,11 @@ def _marked(launch: str) -> list[psutil.Process]:
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             ages[process] = process.create_time()
-    return sorted(ages, key=ages.__getitem__)  # a shell that outlived its child would go on with its next command
+    return sorted(ages, key=ages.__getitem__)  # else a shell would run its next command when its child ends
 
 
 def _proc(pid: int, name: str) -> bytes:
-    """Ten times quicker than psutil, and the whole service waits while a thread goes through every process."""
+    """Reads a file in /proc. This is ten times quicker than psutil, and a scan of all processes stalls the service."""
     with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
         return file.read()
 
@@ -95,7 +98,7 @@ def _running(process: psutil.Process) -> bool:
 
 
 def end_all(launch: str) -> None:
-    """SIGTERM comes first, which lets an engine save its transcript."""
+    """Ends all of a launch's processes. SIGTERM comes before SIGKILL, so that an engine can save its session file."""
     processes = _marked(launch)
     for process in processes:
         with suppress(psutil.Error):

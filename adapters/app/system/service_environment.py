@@ -1,6 +1,6 @@
-"""The shell's variables, carried over to the background service.
+"""Passes the shell's environment variables on to the background service.
 
-A unit can be read by others, so they lie in a private file in the home, which the unit names.
+Other users can read a unit file, so the variables go in a private file in Tapeline's home, which the unit names.
 """
 
 import json
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 FILE, POINTER = "service-environment.json", "TAPELINE_SERVICE_ENVIRONMENT"
-# What describes one terminal, login or parent program. The service manager sets those that a service needs.
+# Variables that describe one terminal, login or parent program. The service manager sets those that it needs.
 OF_THE_SESSION = re.compile(
     r"_|PATH|HOME|USER|LOGNAME|(OLD)?PWD|SHLVL|PS\d|PROMPT.*|LINES|COLUMNS|LS_?COLORS|TMPDIR|.*TERM.*|TMUX.*|STY|GPG_TTY"
     r"|SSH_(TTY|CLIENT|CONNECTION|AGENT_PID)|XDG_(SESSION.*|SEAT|VTNR|RUNTIME_DIR)|DBUS_.*|.*DISPLAY|XAUTHORITY|WINDOWID"
@@ -28,7 +28,7 @@ def _is_temporary(path: str) -> bool:
 
 
 def _search_path() -> list[str]:
-    """A version manager's link that a reboot removes gives way to its target."""
+    """Returns the folders for the service's PATH. A version manager's temporary link is replaced by its target."""
     folders = [*os.environ.get("PATH", "").split(os.pathsep), os.path.dirname(sys.executable), "/usr/bin", "/bin"]
     lasting = (os.path.realpath(each) if _is_temporary(each) else each for each in folders if os.path.isabs(each))
     return list(dict.fromkeys(lasting))
@@ -47,7 +47,7 @@ def carried() -> dict[str, str]:
 
 
 def warnings() -> list[str]:
-    """What works in this shell, and will not after a reboot."""
+    """Lists what works in this shell, but will not after a reboot."""
     found = [
         f"{each} on PATH will be gone after a reboot. Install what the agents need from there in a lasting place."
         for each in _search_path()
@@ -71,7 +71,7 @@ def save(home: Path) -> None:
 
 
 def load() -> None:
-    """Only in a service that the unit started. An SSH agent that is gone does not replace the manager's."""
+    """Loads the saved variables, if the unit started this process. A saved SSH agent that is gone is skipped."""
     if path := os.environ.get(POINTER):
         saved = json.loads(Path(path).read_bytes())
         if "SSH_AUTH_SOCK" in os.environ and not os.path.exists(saved.get("SSH_AUTH_SOCK", "")):

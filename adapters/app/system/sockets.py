@@ -1,4 +1,4 @@
-"""The sockets in the home on which the service hears its own scripts."""
+"""Opens the Unix sockets on which the service listens to its own scripts."""
 
 import socket
 from contextlib import chdir

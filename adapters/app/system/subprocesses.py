@@ -1,4 +1,4 @@
-"""Heavy work in a process of its own, which can be ended and gives its memory back."""
+"""Runs heavy work in a separate process, which can be ended and then frees its memory."""
 
 import asyncio
 import sys
@@ -11,7 +11,7 @@ async def run_script(script: Path, *arguments: str, feed: bytes) -> tuple[int, s
 
 
 async def run_program(*command: str, feed: bytes, folder: str | None = None) -> tuple[int, str, str]:
-    """Gives its exit status, its output and its errors. Cancelling the call ends the program."""
+    """Runs a program, and returns its exit status, output and errors. Cancelling the call ends the program."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(*command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe)
     try:

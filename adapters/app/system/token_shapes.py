@@ -71,7 +71,7 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def _long_words(text: str) -> str:
-    """The words that are long enough to be a token, without the escapes of Markdown, JSON and URLs."""
+    """Returns the words that are long enough to be a token, without the escapes of Markdown, JSON and URLs."""
     plain = compiled(r"(?:\x1b|\\u001[bB])\[[\d;]*[mK]").sub(" ", text) if "\x1b" in text or "u001" in text else text
     spaced = plain.encode(errors="replace").translate(WORD)
     if b"x" * SHORTEST not in spaced.translate(ALIKE):  # far quicker than splitting it
@@ -81,7 +81,7 @@ def _long_words(text: str) -> str:
 
 
 def tokens(text: str) -> frozenset[str]:
-    """The tokens of well-known shapes in the text, with their escapes undone."""
+    """Finds the tokens of well-known shapes in the text, with their escapes undone."""
     if not (words := _long_words(text)):
         return frozenset()
     return _remembered(words) if len(words) < 200 else _tokens_among(words)
@@ -107,7 +107,7 @@ def is_public(value: str) -> bool:
 
 
 def unfinished_length(text: str) -> int:
-    """How many characters at the end of the text are the start of a labelled secret, or of a private key's line."""
+    """Counts the characters at the text's end that begin a labelled secret, or a private key's line."""
     in_key = text.rfind("-----BEGIN") > text.rfind("-----END") and "PRIVATE KEY" in text
     label = rf"{AWS_LABEL}|{BEARER_LABEL}|{BASIC_LABEL}|{ADDRESS_LABEL}(?![^@]*@)"
     found = compiled(r"(?P<value>[\w+/]*)\Z" if in_key else rf"(?:{label})(?P<value>\S*)\Z").search(text[-300:])
@@ -124,7 +124,7 @@ def may_begin_token(word: str) -> bool:
 
 
 def spans(text: str) -> Iterator[Span]:
-    """Where the text has a private key's lines, or a secret that follows its label."""
+    """Yields the spans of private keys' lines, and of secrets that follow a label."""
     for marks, pattern in LABELLED:
         if any(mark in text for mark in marks):
             yield from (each.span("value") for each in compiled(pattern).finditer(text) if not is_public(each["value"]))
@@ -134,7 +134,7 @@ def spans(text: str) -> Iterator[Span]:
 
 
 def _lines_before_end(text: str) -> Iterator[Span]:
-    """The lines of a key whose BEGIN line is cut off, as `tail` prints it."""
+    """Yields the lines of a key whose BEGIN line is cut off, as `tail` prints it."""
     previous = 0
     for end in compiled(KEY_END).finditer(text):
         start, previous, following = max(previous, end.start() - LONGEST), end.end(), end.start()

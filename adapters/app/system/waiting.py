@@ -1,11 +1,11 @@
-"""Waiting for news without polling."""
+"""Waits for changes without polling."""
 
 import asyncio
 from typing import Any
 
 
 class Signal:
-    """Take `next` before looking at what it announces, and no announcement is missed."""
+    """Wakes waiters when something changes. Take `next` before reading the state, so that no change is missed."""
 
     def __init__(self) -> None:
         self._next: asyncio.Future[None] | None = None

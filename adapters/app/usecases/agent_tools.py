@@ -1,4 +1,4 @@
-"""What Tapeline's own tools do. Each effect commits together with the use of its permit."""
+"""Implements Tapeline's own agent tools. Each effect commits together with the use of its permit."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -73,13 +73,13 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(function: Tool) -> Tool:
-    """`adapters/mcp/tools.json` describes each to the model."""
+    """Registers a function as a tool. `adapters/mcp/tools.json` describes each to the model."""
     TOOLS[function.__name__] = function
     return function
 
 
 async def call(app: App, line: bytes) -> str:
-    """`adapters/mcp/server.py` writes the line."""
+    """Carries out a tool call that `adapters/mcp/server.py` sent as JSON, and returns its result."""
     asked = json.loads(line)
     name, arguments = asked["tool"], json.loads(app.secrets.mask(json.dumps(asked["arguments"], ensure_ascii=False)))
     key = permit.digest(asked["folder"], name, arguments)
@@ -133,7 +133,7 @@ def change_routine(caller: Caller, id: str, name: str = "", schedule: str = "", 
     words = {"name": headline(name, 60) or it.name, "prompt": prompt or it.prompt}
     changed = it.replace(**words, schedule=when, mode=caller.no_looser(it.mode))
     change.do(routine.define, found, changed, change.now, zone.current(change.app.journal.log))
-    if changed.prompt != it.prompt:  # the job's Always rules were given for the words that it had
+    if changed.prompt != it.prompt:  # the job's Always rules were granted for the old prompt
         for number in change.load(RuleSet, book := f"job:{found.id}").rules:
             change.do(rule_set.revoke, RuleSet(book), number)
     return f"“{changed.name}” is now {when.words}, in mode {changed.mode}. It runs {reading.in_plain_words(when)}."

@@ -1,4 +1,4 @@
-"""Files between the person and the agent."""
+"""Passes files between the person and the agent."""
 
 import mimetypes
 import os
@@ -30,7 +30,10 @@ ATTACHED = re.compile(
 
 
 def prompt_with_files(folder: str, turn: str, prompt: Prompt, steer: bool, room: int) -> SendPrompt:
-    """Puts the person's files where the agent may read them, and says so in the prompt. It quotes `room` bytes."""
+    """Saves the person's files where the agent may read them, and names them in the prompt.
+
+    Images are attached, and up to `room` bytes of text files are quoted.
+    """
     paragraphs, images = [prompt.text], []
     for file, path in zip(prompt.files, _places(Path(folder), turn, prompt.files), strict=True):
         try:
@@ -77,7 +80,7 @@ def text_of(data: bytes) -> str | None:
 
 
 def attached_paths(answer: str) -> list[str]:
-    """The paths that an answer asks to send."""
+    """Lists the paths that an answer asks to send."""
     if "Attach:" not in answer and "![" not in answer:
         return []
     found = (match["line"] or match["image"] for match in ATTACHED.finditer(FENCED.sub("", answer)))
@@ -95,14 +98,14 @@ def read(path: Path) -> File:
 
 
 def check_outgoing(file: File, secrets: Secrets) -> File:
-    """Masking would break a file, so one with a secret is refused."""
+    """Rejects a file that holds a secret, since masking it would corrupt the file."""
     if secrets.any_in(file.data):
         raise ValueError("it holds a key or a token, and a file is sent unchanged or not at all. Use a copy without it")
     return file
 
 
 def check_incoming(file: File, secrets: Secrets) -> File:
-    """A person may give the agent a key in a file, but Tapeline's own stay out of the log."""
+    """Refuses a file that holds one of Tapeline's own secrets. Other keys may be sent to the agent this way."""
     if secrets.known_in(file.data):
         raise Refused(
             f"{file.name} was not accepted: it holds a secret of Tapeline's config or environment, and a file is "

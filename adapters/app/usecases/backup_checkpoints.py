@@ -1,4 +1,4 @@
-"""The checkpoints' files, carried in a table of a backup so that a backup stays one file."""
+"""Packs the checkpoints' files into a table of a backup, so that a backup stays one file."""
 
 import sqlite3
 from contextlib import closing
@@ -11,7 +11,7 @@ PIECE = 16 << 20
 
 
 def pack(source: Path, backup: Path) -> None:
-    """Takes in the checkpoints under `source`."""
+    """Adds the checkpoint files under `source` to the backup."""
     with closing(sqlite3.connect(backup)) as db, db:
         db.execute("PRAGMA journal_mode = DELETE")  # or reading the backup would put two more files beside it
         db.execute("CREATE TABLE stowed (path TEXT, piece BLOB)")
@@ -22,7 +22,7 @@ def pack(source: Path, backup: Path) -> None:
 
 
 def unpack(backup: Path, folder: Path) -> None:
-    """Writes them under `folder`, and takes the table out of that copy of the backup."""
+    """Writes the checkpoint files under `folder`, and drops their table from this copy of the backup."""
     with closing(sqlite3.connect(backup)) as db, db:
         db.execute("CREATE TABLE IF NOT EXISTS stowed (path TEXT, piece BLOB)")  # a plain copy of a log has none
         for name, piece in db.execute("SELECT * FROM stowed ORDER BY rowid"):

@@ -1,4 +1,4 @@
-"""Copies of the log. Each gets its name only once it is whole and verified."""
+"""Backs up and restores the log. A copy gets its final name only once it is complete and verified."""
 
 import os
 import shutil
@@ -55,7 +55,7 @@ def _is_secret(home: Path, folder: str, path: str) -> bool:
 
 
 def _erase_secret_files(folder: Path, store_in: Opener, head: Head, secrets: Secrets) -> None:
-    """Erases them from the copy of the log in `folder`. An event lists what was erased, so the copy still verifies."""
+    """Erases secret files from the copy of the log in `folder`. An event lists them, so the copy still verifies."""
     with closing(store_in(folder)) as copy:
         if positions := secret_files.positions(copy.log, head.position, secrets):
             writer = RawEventWriter(copy.log, Maintenance, LOG, "backup")
@@ -90,7 +90,7 @@ def restore(source: Log, home: Path, store_in: Opener) -> Head:
         head = _copied(source, Path(folder), store_in)
         backup_checkpoints.unpack(Path(folder, "log.db"), Path(folder))
         with closing(store_in(Path(folder))) as store:
-            store.log.append(list(_written_off(store, head)), Secrets())
+            store.log.append(list(_cancel_pending(store, head)), Secrets())
         if (checkpoints := Path(folder, backup_checkpoints.FOLDER)).exists():
             shutil.copytree(
                 checkpoints, home / backup_checkpoints.FOLDER, copy_function=shutil.move, dirs_exist_ok=True
@@ -102,12 +102,12 @@ def restore(source: Log, home: Path, store_in: Opener) -> Head:
     return head
 
 
-def _written_off(store: Store, head: Head) -> Iterator[Event]:
-    """Whatever the backup still owes may have been done since it was made."""
+def _cancel_pending(store: Store, head: Head) -> Iterator[Event]:
+    """Yields the events that cancel all of the backup's pending work, which may have been done since it was made."""
     log, db = store.log, store.views.current()
-    keeping = RawEventWriter(log, Maintenance, LOG, ACTOR)
-    keeping.add([LogRestored(head=str(head))])
-    yield from keeping.events
+    maintenance = RawEventWriter(log, Maintenance, LOG, ACTOR)
+    maintenance.add([LogRestored(head=str(head))])
+    yield from maintenance.events
     for key in set(sessions.pending(db)):
         session = RawEventWriter(log, Session, key, ACTOR)
         session.add(turns.end_engine(session.state, session.state.launch, REASON, keep_wakeups=False))
@@ -120,7 +120,7 @@ def _written_off(store: Store, head: Head) -> Iterator[Event]:
         yield from deferred.events
     for each in routines.listed(db):
         planned = RawEventWriter(log, Routine, each.id, ACTOR)
-        planned.add(routine.write_off(planned.state, REASON, time.time(), zone.current(log)))
+        planned.add(routine.abandon_pending(planned.state, REASON, time.time(), zone.current(log)))
         yield from planned.events
     for key in outbox.pending(db):
         pending = RawEventWriter(log, Delivery, key, ACTOR)

@@ -1,4 +1,4 @@
-"""The doctor's checks. Each finding that is not ok has its fix."""
+"""Runs the checks of `tapeline doctor`. Each finding that is not ok comes with its fix."""
 
 import asyncio
 import os
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 
 
 async def run_checks(app: App, call: Call) -> list[Finding]:
-    # What runs apart from this thread is started first.
+    # The slow checks run concurrently.
     log, engines, connection = await asyncio.gather(
         asyncio.to_thread(_log, app), asyncio.gather(*(_engine(app, name) for name in ENGINES)), telegram(app, call)
     )
@@ -41,7 +41,7 @@ async def run_checks(app: App, call: Call) -> list[Finding]:
 
 
 def unreadable(refusal: Exception) -> Finding:
-    """For a config or a log that does not open. The refusal names the next step."""
+    """Builds the finding for a config or a log that does not open. The refusal names the next step."""
     check = "config"
     with suppress(Refused):
         config_file.load(home())

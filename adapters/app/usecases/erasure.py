@@ -1,4 +1,4 @@
-"""Forgetting a session. `session.forgotten` makes the erasure owed, and each step of it may be repeated."""
+"""Erases a session's text. After `session.forgotten` the erasure is pending, and each step is safe to repeat."""
 
 import asyncio
 import re
@@ -36,7 +36,7 @@ CARRIERS = (
 
 
 async def forget(app: App, key: str, progress: Callable[[int], None]) -> list[str]:
-    """Gives what else was erased, and the copies that remain."""
+    """Stops and erases a session. Returns lines that say what else was erased, and which copies remain."""
 
     def stop(change: Change) -> None:
         session = change.load(Session, key)
@@ -97,7 +97,10 @@ async def erase(app: App, key: str, progress: Callable[[int], None]) -> list[str
 
 
 def _copies(log: Log, key: str, head: int) -> tuple[set[int], list[Event]]:
-    """Outside its own events: its raw updates, messages that name it, and whatever replies to one of those."""
+    """Finds a session's text outside its own events: in raw updates, messages that name it, and replies to those.
+
+    Returns their positions, and the events of other sessions that quote it.
+    """
     positions: set[int] = set()
     messages: set[tuple[str | None, int | None]] = set()
     chats: dict[str, str] = {}  # of each delivery that has its text
@@ -146,7 +149,7 @@ def _names(queued: DeliveryQueued, names: list[str]) -> bool:
 
 
 async def _remove_spools(app: App, launch: str) -> None:
-    """A service that holds the launch ends it by itself."""
+    """Ends a launch and deletes its files. If a service holds it, this waits for that service to do so."""
     with suppress(FileNotFoundError):
         for _ in range(600):
             if held := app.engines.attach(launch):

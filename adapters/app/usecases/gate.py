@@ -1,4 +1,4 @@
-"""Puts the domain's policy to work: on each request as it comes, and on each answer of a person."""
+"""Applies the approval policy to requests, and carries out a person's answers."""
 
 import os
 import re
@@ -30,11 +30,11 @@ class RealDisk:
     def resolve(self, path: str) -> str:
         with suppress(OSError, ValueError):
             return os.path.realpath(path)
-        return "/"  # which lies outside, and so asks
+        return "/"  # outside the folder, so the call asks
 
     def entries(self, folder: str) -> list[str]:
         with suppress(OSError, ValueError), os.scandir(folder) as found:
-            return [each.name + "/" * each.is_dir(follow_symlinks=False) for each in found]
+            return [f"{each.name}/" if each.is_dir(follow_symlinks=False) else each.name for each in found]
         return []
 
     def text(self, path: str) -> str:
@@ -61,13 +61,13 @@ class RealDisk:
 
 
 def rule_set_of(session: Session) -> RuleSet:
-    """Where the session's Always rules go: a job's belong to the job."""
+    """Returns the rule set that the session's Always rules go to: the job's during a run, or else the folder's."""
     return RuleSet(f"job:{session.routine}" if session.running and session.running.run else session.place)
 
 
 def _granted(source: App | Change, session: Session) -> list[policy.Rule]:
-    books = {session.place, rule_set_of(session).id}
-    return [rule for book in sorted(books) for rule in source.load(RuleSet, book).rules.values()]
+    keys = {session.place, rule_set_of(session).id}
+    return [rule for key in sorted(keys) for rule in source.load(RuleSet, key).rules.values()]
 
 
 def policy_context(app: App, session: Session, granted: Sequence[policy.Rule]) -> policy.PolicyContext:
@@ -84,14 +84,14 @@ def policy_context(app: App, session: Session, granted: Sequence[policy.Rule]) -
 
 
 def _only_reads(app: App, session: Session, action: Action) -> bool:
-    """Whether the strictest mode, with no rules, lets it pass. Only the folder's own machine can tell."""
+    """Whether the strictest mode, with no rules, allows the action. Only the folder's own machine can tell."""
     return app.is_local(session.place) and bool(
         policy.judge(action, replace(policy_context(app, session, ()), mode="ask", rules=()))
     )
 
 
 def file_to_send(app: App, session: Session, named: str) -> File:
-    """An agent may send only what it could read without asking, whatever the session's mode."""
+    """Reads a file that an agent wants to send. It must be one that the agent could read without asking in any mode."""
     try:
         path = Path(session.folder, Path(named).expanduser())
         if not _only_reads(app, session, Action(kind="read", paths=(str(path),))):
@@ -108,14 +108,14 @@ def may_change(app: App, session: Session, action: Action) -> bool:
 
 
 def always_adds(app: App, session: Session, asked: Approval) -> tuple[policy.Rule, ...]:
-    """The rules that Always would add. A call with a secret has none: the stored rule would be masked, and not fit."""
+    """Returns the rules that Always would add. A call with a secret gets none, since a masked rule would not match."""
     if not app.is_local(session.place) or app.secrets.alters(" ".join((asked.action.command, *asked.action.paths))):
         return ()
     return policy.proposed(asked.action, policy_context(app, session, _granted(app, session)))
 
 
 def pass_by_rule(change: Change, session_id: str) -> None:
-    """Settles every open request that needs no person, or needs one no longer."""
+    """Decides every open request of the session that the policy can decide without a person."""
     session = change.load(Session, session_id)
     context = (
         policy_context(change.app, session, _granted(change, session)) if change.app.is_local(session.place) else None
@@ -123,8 +123,8 @@ def pass_by_rule(change: Change, session_id: str) -> None:
     change.do(approvals.decide_by_policy, session, context)
 
 
-async def placed_on_the_web(app: App, report: EngineEvent) -> EngineEvent:
-    """An engine's own fetch of an address that is not public does not count as web access."""
+async def reclassify_private_fetch(app: App, report: EngineEvent) -> EngineEvent:
+    """Reclassifies an engine's fetch of a non-public address, so that it does not count as web access."""
     if isinstance(report, ApprovalRequested) and report.action.kind == "web":
         addresses = re.findall(r"\b\w+://[^\s\"]+", report.action.detail)
         fetches = "search" not in report.action.tool.lower()

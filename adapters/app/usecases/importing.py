@@ -1,4 +1,4 @@
-"""Adds to the log what is new in an engine's own record of a session."""
+"""Imports the new rows of an engine's session file into the log."""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from hashlib import sha256
 from sqlite3 import Connection
 from uuid import uuid4
 
-from adapters.app.core.journal import Folded
+from adapters.app.core.journal import VersionedState
 from adapters.app.core.raw_writer import RawEventWriter
 from adapters.app.ports.store import Conflict, Store
 from adapters.app.ports.transcripts import Transcript, TranscriptRow, Warn
@@ -22,7 +22,7 @@ from domain.transcript import IMPORTER, TranscriptRead
 from domain.turn import TurnFinished, TurnQueued, TurnStarted
 from projections import lineage
 
-BATCH = 5_000  # events at which a commit cuts a turn; between turns, a tenth of that is enough
+BATCH = 5_000  # events at which a commit is made mid-turn; between turns, a tenth of that
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
 
 
@@ -31,7 +31,7 @@ def key_of(views: Connection, native: str) -> str:
 
 
 def import_transcript(store: Store, transcript: Transcript, secrets: Secrets, complain: Warn) -> int:
-    """Gives the number of events added. A session with a turn under way in Tapeline is left for the next time."""
+    """Imports one session file, and returns the number of events added. A session with a running turn is skipped."""
     if lineage.place_in(store.views.current(), transcript.source) >= transcript.end:
         return 0
     key = partial(key_of, store.views.current())
@@ -48,7 +48,12 @@ class TranscriptImport:
     TERMINAL = False
 
     def __init__(
-        self, store: Store, transcript: Transcript, key: str, parent: str | None, known: Folded[Session] | None = None
+        self,
+        store: Store,
+        transcript: Transcript,
+        key: str,
+        parent: str | None,
+        known: VersionedState[Session] | None = None,
     ) -> None:
         self.writer, self.added = RawEventWriter(store.log, Session, key, IMPORTER, known), 0
         self._log, self._transcript, self._parent = store.log, transcript, parent
@@ -57,7 +62,7 @@ class TranscriptImport:
         self._turn, self._cause = self._cursor.turn, running.ref if running else self._cursor.cause
         self._usage: dict[str, UsageReported] = {}
         self._last = self._written = 0.0
-        self._set_back = False  # the record's own times have gone backwards
+        self._set_back = False  # the session file's times have gone backwards
 
     def _stored(self, *kinds: type[Event]) -> Iterator[Event]:
         return self._log.stream(stream_of(Session, self.writer.state.id), kinds=kinds)
@@ -122,13 +127,13 @@ class TranscriptImport:
         self._cause = self.writer.add([started])
 
     def _outdate(self) -> None:
-        """Where Tapeline's engine has another record, as after an undo, it must be told of this turn from the log."""
+        """Drops the context if Tapeline's engine uses another session file, so it learns this turn from the log."""
         session = self.writer.state
         if session.native not in (None, self._transcript.native) and not session.checkpoints.rewind:
             self.writer.add(lifecycle.drop_context(session, "It went on in a terminal.", left_to_terminal=True))
 
     def _count(self, event: UsageReported) -> None:
-        """One report for each turn and model."""
+        """Adds a usage report to the turn's total for its model."""
         model = event.model or next(iter(self._usage), "")
         sums = self._usage.get(model) or UsageReported(model=model)
         cost = event.cost

@@ -1,4 +1,4 @@
-"""Seeing what a session needs, and giving it, for the command line and `tapeline mcp` alike."""
+"""Lists what sessions wait for, and replies or approves, for the command line and `tapeline mcp`."""
 
 from collections.abc import Callable
 from sqlite3 import Connection
@@ -43,7 +43,7 @@ async def list_sessions(
 
 
 async def show(app: App, prefix: str, limit: int) -> Json:
-    facts = _facts(app, listing.find(app.views, prefix))  # first, so that the turns have any answer that it has
+    facts = _facts(app, listing.find(app.views, prefix))  # read first, so that the turns are at least as new
     turns = history(app, facts["id"]).exchanges[-limit:]
     latest = [{"prompt": each.prompt.text, "answer": each.answer, "outcome": each.outcome} for each in turns]
     return facts | {"latest": latest}
@@ -56,7 +56,7 @@ async def reply(app: App, prefix: str, text: str) -> Json:
 
 
 async def approve(app: App, prefix: str, decision: str, request: str | None, reason: str) -> Json:
-    """Any decision but `approve` rejects."""
+    """Approves an open request if `decision` is "approve", and otherwise rejects it."""
     refuse_agents("approve")
 
     def work(change: Change) -> Json:

@@ -1,4 +1,4 @@
-"""Takes erased text out of this machine's own files, whichever machine erased it."""
+"""Removes erased text from this machine's own files, whichever machine erased it."""
 
 import fcntl
 from collections.abc import Callable
@@ -13,7 +13,10 @@ STREAM = stream_of(Maintenance, LOG)
 
 
 def wipe(store: Store, home: Path, git: Callable[[], Git], progress: Callable[[int], None] = lambda at: None) -> None:
-    """A file names the last erasure that is done here. Without it, the work is merely repeated."""
+    """Scrubs the log file, the views and the checkpoints after new erasures.
+
+    The file `wiped` names the last one done. If it is lost, the work is only repeated.
+    """
     if not store.log.version(STREAM):
         return
     with (home / "wiped").open("a+") as note:

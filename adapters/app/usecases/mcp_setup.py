@@ -1,4 +1,4 @@
-"""`/mcp add`. Any of its words may be a credential, so they go to config.toml before the message is stored."""
+"""Handles `/mcp add`. Any of its words may be a credential, so they go to config.toml before the message is stored."""
 
 import re
 from typing import Any
@@ -18,7 +18,7 @@ USAGE = (
     "/mcp add github TOKEN, /mcp add filesystem PATH...\n/mcp connect NAME, /mcp off NAME, /mcp remove NAME"
 )
 ADDING = ("add", "on", "connect", "enable")
-REFUSED = "refused"  # the verb that a wrong line is stored with, before the reason
+REFUSED = "refused"  # an invalid command is stored as this verb and the reason
 LINE = re.compile(r"\s*(?P<command>/mcp(?:@(?P<bot>\w+))?)\s+(?P<words>\S.*)", re.IGNORECASE | re.DOTALL)
 HARMLESS = re.compile(r"[a-z]{1,12}(\s+[\w-]{1,24})?\s*", re.IGNORECASE)
 HEADER = re.compile(r"(?:^|(?<!\bbearer)(?<!\bbasic)\s)(?:(?:-H|--header)\s)?([a-z][\w-]*):(?!//)\s*", re.IGNORECASE)
@@ -34,7 +34,7 @@ def may_hold_secrets(text: str) -> bool:
 
 
 def save_and_redact(app: App, text: str, bot: str) -> str:
-    """Saves the server, and gives the line to store in its place."""
+    """Saves the server, and returns a command without credentials to store in place of the typed one."""
     line = LINE.fullmatch(text)
     assert line
     if line["bot"] and line["bot"].lower() != bot.lower():
@@ -53,7 +53,7 @@ def save_and_redact(app: App, text: str, bot: str) -> str:
 
 
 def _words(line: str) -> list[str]:
-    """Quotes count only around a whole word or value. Elsewhere they, and backslashes, are part of a password."""
+    """Splits a line into words. Quotes count only around a whole word or value, since passwords may contain them."""
     words = list(WORD.finditer(line))
     if any((word["bare"] or "").startswith(tuple("'\"“„\u2018")) for word in words):
         raise ValueError("a quote is not closed")
@@ -87,7 +87,7 @@ def _table(name: str, words: list[str]) -> dict[str, Any]:
 
 
 def save(app: App, name: str, table: dict[str, Any] | None) -> None:
-    """None removes it. A refusal repeats nothing that was typed."""
+    """Writes a server to config.toml, or removes it for None. A refusal repeats nothing that was typed."""
     if not re.fullmatch(SERVER_NAME, name):
         raise Refused("A name has up to 24 letters, digits and single underscores, and does not start with tapeline.")
     try:

@@ -1,4 +1,4 @@
-"""Letting people in, by one-time links, and shutting them out."""
+"""Adds users through one-time links, and removes them."""
 
 import time
 from secrets import token_urlsafe
@@ -23,7 +23,7 @@ async def invitation(app: App) -> str:
 
 
 async def pair_owner(app: App) -> None:
-    """For a terminal, while Telegram's workers run."""
+    """Prints a pairing link in the terminal, and waits until it is used. Telegram's workers must be running."""
     while (changed := app.changed) and not app.load(Access, ACCESS).bot:
         await wait_any(changed)
     print(f"Pair with your bot to become its owner. {await invitation(app)}", flush=True)
@@ -33,7 +33,7 @@ async def pair_owner(app: App) -> None:
 
 
 def remove_user(change: Change, user: int) -> None:
-    """What they asked for ends with their access."""
+    """Removes a user's access, stops their turns and disables their jobs and watches."""
     change.do(access.remove, Access(ACCESS), user)
     for key in set(sessions.pending(change.app.views)):
         session = change.load(Session, key)

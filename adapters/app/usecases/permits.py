@@ -8,9 +8,9 @@ from domain.values import Refused
 
 
 def redeem(change: Change, key: str, launch: str) -> tuple[Change, Session, PermitGranted]:
-    """Uses up the permit of a call that is still open, and gives the change in the name of its session.
+    """Uses up the permit of an open call. Returns the change on behalf of its session, the session and the permit.
 
-    `launch` tells equal calls of two sessions apart, where it is known.
+    `launch`, where it is known, tells identical calls of two sessions apart.
     """
     held = [(change.load(Session, each.session or ""), each) for each in change.load(Permits, key).unused]
     if not (valid := [(session, each) for session, each in held if each.call in dict(session.calls)]):

@@ -1,4 +1,4 @@
-"""Named folders, and how a chat comes to work in one."""
+"""Describes named folders, and moves a chat into one."""
 
 import os
 import re
@@ -20,7 +20,7 @@ CREDENTIALS = re.compile(r"(?<=http://)[^/\s\"]*@|(?<=https://)[^/\s\"]*@", re.I
 
 
 def resolve_path(app: App, typed: str) -> str:
-    """A relative path starts in the workspace."""
+    """Resolves a typed path. A relative one starts in the workspace."""
     path = os.path.expanduser(typed.strip().strip("'\"`“”"))
     return macos.true_path(os.path.join(session_settings.workspace(app), path))
 
@@ -45,7 +45,7 @@ def start_session_in(change: Change, chat: str, folder: str, prompt: str = "") -
 
 
 def enter(change: Change, chat: str, project: Project, *, forum: bool) -> None:
-    """In a forum the folder has a topic of its own. Elsewhere the chat itself turns to it."""
+    """Starts a session in a named folder: in the folder's own topic in a forum, and otherwise in this chat."""
     topics, group = change.load(Projects, PROJECTS).topics, root_chat(chat)
     housed = [each for each, name in topics.items() if name == project.name and root_chat(each) == group]
     if not forum or chat in housed:

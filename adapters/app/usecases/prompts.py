@@ -1,4 +1,4 @@
-"""A turn's prompt as the engine gets it, with whatever the engine must know first."""
+"""Builds the prompt that the engine gets, with files, earlier conversation and changed instructions."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -42,7 +42,7 @@ async def _briefing(app: App, session: Session, turn: Turn) -> str:
 
 
 async def _room(app: App, session: Session, wanted: int) -> int:
-    """The bytes that a prompt may give to a file or to the earlier conversation. A short text needs no look-up."""
+    """Returns how many bytes a prompt may spend on files or earlier conversation, from the model's context window."""
     if wanted <= FITS_ANY:
         return FITS_ANY
     window, chosen = 0, session_settings.model_of(app, session)

@@ -1,4 +1,4 @@
-"""A reply from outside the chat: the answer to a session's question, or else its next prompt."""
+"""Delivers a reply from outside the chat, as the answer to a session's question or else as its next prompt."""
 
 import asyncio
 from functools import partial
@@ -25,7 +25,7 @@ OUTCOMES = {
 
 
 async def send(app: App, prefix: str, text: str) -> tuple[str, str, str | None]:
-    """Gives the session that has it, one of `OUTCOMES`, and the turn that it became."""
+    """Sends a reply. Returns the session that got it, a key of `OUTCOMES`, and the turn that it became."""
     key = listing.find(app.views, prefix).id
 
     def work(change: Change) -> str | None:

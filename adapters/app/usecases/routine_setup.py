@@ -1,4 +1,4 @@
-"""Making, changing and showing jobs and watches. The chat, the command line and the agents' tools all come here."""
+"""Creates and changes jobs and watches, for the chat, the command line and the agent tools."""
 
 import re
 from hashlib import sha256
@@ -58,12 +58,12 @@ def define(
 
 
 def _owned(change: Change) -> Change:
-    """A job that an agent made is erased with its session. One that a person wrote belongs to none."""
+    """Ties a new routine to the session only if an agent made it, so that it is erased with that session."""
     return change if change.actor.startswith("engine:") else change.about(None)
 
 
 def add_job(change: Change, like: Session, chat: str | None, text: str) -> Routine:
-    """`text` is `SCHEDULE Name: prompt`. The job takes the folder, engine, model and mode of `like`."""
+    """Creates a job from `SCHEDULE Name: prompt`, with the folder, engine, model and mode of `like`."""
     schedule, rest = reading.read(text, change.now, zone.current(change.app.journal.log))
     name, prompt = reading.named(rest)
     return define(change, like, chat, "job", name or headline(prompt, 40), prompt, schedule)
@@ -90,9 +90,9 @@ def observed(page: Page) -> tuple[WatchChecked, SnapshotTaken | None]:
 
 
 async def add_watch(change: Change, like: Session, chat: str | None, text: str, *, typed: bool) -> tuple[Routine, str]:
-    """`text` is `URL MINUTES Name: what to look for`. Only a person who `typed` it may name a private address.
+    """Creates a watch from `URL MINUTES Name: what to look for`, and returns it with any warning about the page.
 
-    Also gives a warning, if the page calls for one.
+    A private address is allowed only if a person `typed` it.
     """
     change.app.secrets.refuse_altered(text, "The watch was not made")  # before the address is fetched
     found = re.fullmatch(

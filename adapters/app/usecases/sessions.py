@@ -1,4 +1,4 @@
-"""Opening sessions and queueing turns: the one way to run an agent, from any interface."""
+"""Opens sessions and queues turns. Every interface runs an agent this way."""
 
 from contextlib import suppress
 from uuid import uuid4
@@ -14,7 +14,7 @@ from adapters.app.usecases.attachments import HOW_TO_ATTACH
 from adapters.app.usecases.importing import import_transcript
 from domain.chat import Chat, SessionLeft, SessionSelected, root_chat
 from domain.session import Session, SessionConfigured, SessionOpened, SessionTitled, lifecycle, turns
-from domain.session.state import Purpose, Record, SessionStatus
+from domain.session.state import Purpose, SessionFile, SessionStatus
 from domain.text import headline
 from domain.turn import Loop, Prompt
 from domain.values import Refused
@@ -38,20 +38,20 @@ def open_session(change: Change, like: Session, chat: str | None = None, title: 
 def open_background(
     change: Change, like: Session, chat: str | None, title: str, purpose: Purpose, routine: str | None = None
 ) -> Session:
-    """It is in no list of sessions, and no chat's current one. A chat that made it can still audit it."""
+    """Opens a session that is in no list and is no chat's current one. The chat that made it can still audit it."""
     return _opened(change, like, chat, title, purpose=purpose, routine=routine)
 
 
 def fork(change: Change, parent: Session, count: int, chat: str | None) -> Session:
-    """It knows the first `count` turns. Its title is its own, so erasing the parent leaves no word behind."""
+    """Opens a fork with the parent's first `count` turns. It does not copy the title, which may later be erased."""
     lifecycle.check_trusted(parent)
-    version = change.app.journal.fold(Session, parent.id).version
+    version = change.app.journal.load(Session, parent.id).version
     title = f"Fork of {parent.id[:6]} at turn {count}"
     return open_session(change, parent, chat, title, parent=parent.id, parent_version=version, parent_turns=count)
 
 
 def select(change: Change, chat: str, session_id: str) -> Session:
-    """Makes a session the chat's current one, or a fork of it if it belongs to another chat. Gives the one in use."""
+    """Makes a session the chat's current one, or a fork of it if it belongs to another chat. Returns the one in use."""
     chosen = change.load(Session, session_id)
     lifecycle.check_not_deleted(chosen)
     lifecycle.check_trusted(chosen)
@@ -78,13 +78,13 @@ def current(change: Change, chat: str) -> Session:
 
 
 def prompt_of(app: App, typed: Prompt) -> Prompt:
-    """What a person's message becomes."""
+    """Turns a person's message into a prompt, which is a loop if the config says so."""
     loop = Loop(task=typed.text, rounds=app.config.ralph.max_iterations)
     return typed.replace(loop=loop) if app.config.ralph.always else typed
 
 
 def ask(change: Change, session: Session, prompt: Prompt, chat: str | None) -> str:
-    """Gives the turn's id."""
+    """Queues a prompt in the session, and returns the turn's id."""
     if change.actor == "cli" and budget.holds(change.app):  # a command would wait until midnight
         raise Refused(f"{budget.HELD} with `tapeline usage --lift`. This prompt was not queued.")
     turn = str(uuid4())
@@ -93,7 +93,7 @@ def ask(change: Change, session: Session, prompt: Prompt, chat: str | None) -> s
 
 
 def instructions_for(app: App, session: Session) -> str:
-    """What the system prompt says and may change while the session runs."""
+    """Returns the part of the system prompt that may change during a session: instructions and MCP servers."""
     return f"{instructions.read(app)}\n\n{mcp_servers.note(app) if tools_of(session) == 'all' else ''}".strip()
 
 
@@ -113,7 +113,7 @@ def spec_of(app: App, session: Session, standing: str) -> LaunchSpec:
 
 
 def warm(app: App, chat: str) -> None:
-    """Starts the engine of the chat's next turn, unless it runs, is about to, or would open what a terminal holds."""
+    """Starts the engine for the chat's next turn ahead of time, unless the session is busy or open in a terminal."""
     with suppress(Refused):  # the turn will say why
         session = peek(app, app.load(Chat, chat))
         busy = session.launch or session.turns or session.checkpoints.has_pending
@@ -122,16 +122,16 @@ def warm(app: App, chat: str) -> None:
 
 
 def import_terminal_turns(app: App, session: Session) -> Session:
-    """Brings in the turns that were taken in a terminal, for whatever builds on the log's conversation."""
+    """Imports the session's turns that ran in a terminal, so that the log has the whole conversation."""
     if session.running or not app.is_local(session.place):
         return session
-    own = [Record(session.engine, session.native, session.folder, session.answered_at)] if session.native else []
-    for record in filter(app.engines.went_on, (*own, *session.left)):
-        read_record(app, record.engine, record.native, record.folder)
+    own = [SessionFile(session.engine, session.native, session.folder, session.answered_at)] if session.native else []
+    for file in filter(app.engines.went_on, (*own, *session.left)):
+        import_session_file(app, file.engine, file.native, file.folder)
     return session
 
 
-def read_record(app: App, engine: str, native: str, folder: str) -> None:
-    """Brings the turns of a terminal into the log. Doing it twice adds nothing."""
+def import_session_file(app: App, engine: str, native: str, folder: str) -> None:
+    """Imports the new turns of one session file. Doing it twice adds nothing."""
     for transcript in app.engines.transcripts(engine, native, folder):
         import_transcript(app.journal.store, transcript, app.secrets, logger().warning)

@@ -1,4 +1,4 @@
-"""Tasks, for the chat and the command line alike."""
+"""Adds, starts and closes tasks, for the chat and the command line."""
 
 from secrets import token_hex
 
@@ -22,7 +22,7 @@ def add(change: Change, like: Session, chat: str | None, title: str) -> str:
 
 
 def start(change: Change, key: str, chat: str | None) -> tuple[str, str]:
-    """Gives the session and the turn."""
+    """Starts a task in a background session, and returns the ids of the session and the turn."""
     it = change.load(Task, key).open
     session = sessions.open_background(
         change, Session("", engine=it.engine, mode=it.mode).at(it.folder), chat, it.title, "task"

@@ -11,7 +11,7 @@ from domain.turn import Prompt, TurnDropped, TurnQueued
 
 
 def again_in_fork(change: Change, key: str, prompt: Prompt, chat: str | None) -> Session:
-    """For a prompt that failed because a terminal holds its session."""
+    """Forks the session, and queues the prompt there. It had failed because a terminal holds the session."""
     parent = change.app.load(Session, key)
     sessions.import_terminal_turns(change.app, parent)
     fork = sessions.fork(change, parent, len(finished(change.app, key)), chat)
@@ -20,7 +20,7 @@ def again_in_fork(change: Change, key: str, prompt: Prompt, chat: str | None) ->
 
 
 def fork_for(app: App, key: str, turn: str) -> TurnQueued | None:
-    """What became of a prompt that went on in a fork."""
+    """Finds the turn in a fork that replaced this dropped turn, if any."""
     log = app.journal.log
     for dropped in log.stream(stream_of(Session, key), kinds=(TurnDropped,)):
         if isinstance(dropped, TurnDropped) and dropped.turn == turn:

@@ -1,4 +1,4 @@
-"""Reads a terminal's record as it grows. Unlike an import, it leaves a turn open until the record ends it."""
+"""Imports a terminal's session file as it grows. A turn stays open until the file ends it."""
 
 import time
 from uuid import uuid4
@@ -14,8 +14,8 @@ from domain.turn import TurnFinished, TurnQueued, TurnVolunteered
 from projections import lineage
 from projections import sessions as listing
 
-ROWS = 1_000  # in one commit, so that a long record holds nothing else up
-ECHO = 30  # the characters by which a prompt that was passed on is known again
+ROWS = 1_000  # in one commit, so that a long file delays nothing else
+ECHO = 30  # leading characters by which a forwarded prompt is recognised
 
 
 def behind(app: App, transcript: Transcript) -> bool:
@@ -23,20 +23,23 @@ def behind(app: App, transcript: Transcript) -> bool:
 
 
 async def record_new_rows(app: App, transcript: Transcript) -> int | None:
-    """Gives the number of events added, or None if Tapeline's own engine is writing there, so that it must wait."""
+    """Imports the new rows, and returns the number of events added.
+
+    None means that Tapeline's own engine is writing the file, so the caller must try later.
+    """
     added = 0
 
     def work(change: Change) -> tuple[int, TranscriptRow | None] | None:
         key = key_of(app.views, transcript.native)
-        folded = app.journal.fold(Session, key)
-        if _ours(app, folded.state, transcript):
+        versioned = app.journal.load(Session, key)
+        if _ours(app, versioned.state, transcript):
             return None
-        if folded.state.forgotten:
+        if versioned.state.forgotten:
             return 0, None
         parent = transcript.parent and key_of(app.views, transcript.parent)
-        reading = _LiveImport(app.journal.store, transcript, key, parent, folded)
+        reading = _LiveImport(app.journal.store, transcript, key, parent, versioned)
         cut = reading.step()
-        change.add(folded.state, *reading.writer.events)
+        change.add(versioned.state, *reading.writer.events)
         return len(reading.writer.events), cut
 
     while done := await app.commit(work):
@@ -57,7 +60,7 @@ class _LiveImport(TranscriptImport):
     TERMINAL = True
 
     def step(self) -> TranscriptRow | None:
-        """Gives the row at which it was cut, if more are left."""
+        """Imports one batch of rows. Returns the last of them if more remain."""
         last = cut = None
         for count, last in enumerate(self._transcript.read(self._cursor.place, self._cursor.memo)):
             self._reach(last)
@@ -105,7 +108,7 @@ class _LiveImport(TranscriptImport):
         self._take(event)
 
     def _withdraw(self, calls: set[str]) -> None:
-        """A subagent's request names no call, and may outlast the turn."""
+        """Withdraws the terminal's requests for these calls. A subagent's request names no call, and stays open."""
         for asked in self.writer.state.approvals:
             if asked.terminal and asked.call and asked.call in calls:
                 self.writer.add(terminal.withdraw(self.writer.state, asked.id))

@@ -12,11 +12,11 @@ from domain.approval import Verdict
 from domain.session import Session, terminal
 from projections import lineage
 
-RETURN_SECONDS = 20  # for a request to come again after a restart, or for a prompt to show in the record
+RETURN_SECONDS = 20  # for a request to come again after a restart, or a prompt to reach the session file
 
 
-async def recorded(app: App, native: str, ready: Callable[[Session], object], seconds: float) -> Session | None:
-    """A record is written a little late. Gives the session once it is `ready`, or else as it is after that time."""
+async def wait_for_session(app: App, native: str, ready: Callable[[Session], object], seconds: float) -> Session | None:
+    """Waits up to `seconds` for the session to be `ready`, since session files lag, and returns it either way."""
     deadline = time.monotonic() + seconds
     while True:
         changed = app.changed
@@ -29,7 +29,7 @@ async def recorded(app: App, native: str, ready: Callable[[Session], object], se
 async def ask_person(
     app: App, session: Session, request: str, call: str, action: Action, settled: asyncio.Future[Any]
 ) -> Verdict | None:
-    """Gives the person's answer, unless the terminal has `settled` it first."""
+    """Asks the person and returns their answer, or None if the terminal has `settled` the request first."""
     approval = terminal.approval_id(request)
     app.terminals.asking.add(approval)
     try:

@@ -1,1 +1,1 @@
-"""What the service runs by itself."""
+"""The workers that the service runs."""

@@ -1,4 +1,4 @@
-"""The driver's work on checkpoints: taking those that are owed, and carrying out an undo or a redo."""
+"""Takes a session's pending checkpoints, and carries out an undo or a redo."""
 
 import os
 from asyncio import to_thread
@@ -45,7 +45,7 @@ async def _taken(app: App, session: Session) -> CheckpointTaken:
         )
     except (Refused, OSError) as error:
         if is_storage_fault(error):
-            raise  # the tool waits for room, since nothing could undo it without this
+            raise  # the tool call waits for disk space, since it could not be undone otherwise
         return taken.replace(problem=str(error))
     return taken.replace(commit=commit, changed=tuple(changed))
 

@@ -1,4 +1,4 @@
-"""A chat's command that needs another machine, or much time, is run as a chore, by the same handler."""
+"""Runs a chat command that is slow or needs another machine, as an operation but with its usual handler."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 60
 
 
 def _close(change: Change, key: str, asked: OperationRequested, failure: str = "") -> bool:
-    """Ends the errand, and tells whether its command is to run in the same change. So it happens once or not at all."""
+    """Finishes the operation, and returns whether its command should run in this same change, so at most once."""
     change = change.about(asked.session)
     if (phase := change.load(Operation, key).phase) is Phase.OVER:
         return False
@@ -68,7 +68,7 @@ async def _run(app: App, key: str, asked: OperationRequested, deferred: Deferred
 
 
 async def wait_for_remote(app: App, chat: str) -> None:
-    """A chat's next message waits for its errand on another machine, as it would for any command."""
+    """Waits until the chat's deferred commands on other machines have finished, so that messages stay in order."""
     while app.cluster:
         changed = app.changed
         requests = {key: app.load(Operation, key).request for key in open_operations(app.views, chat)}

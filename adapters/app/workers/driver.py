@@ -1,4 +1,4 @@
-"""The worker of one session: it starts due turns, tells the engine what is owed, and records what it says."""
+"""Drives one session: starts due turns, sends pending requests to the engine, and logs its output."""
 
 import asyncio
 import time
@@ -41,7 +41,7 @@ class Driver:
                 self.launch.release()
 
     async def _step(self) -> bool:
-        """Records the engine's output, or else does the session's next step. False once it has no more work."""
+        """Logs the engine's output, or else does the session's next step. Returns False once there is no more work."""
         app, launch = self.app, self.launch
         anything, own = app.changed, app.journal.changes_to(Session, self.key)
         session, now, approval_seconds = self.session, time.time(), app.config.approval_minutes * 60
@@ -85,7 +85,7 @@ class Driver:
         return self.launch is not None
 
     async def listen(self, session: Session, launch: Launch) -> bool:
-        """Records what the engine has said, and tells whether there was any."""
+        """Logs the engine's new output, and returns whether there was any."""
         reports = launch.read()
         self.app.live_turns.take(self.key, reports)
         # After a restart the spool is read from its start, and the log already has what lies before its offset.
@@ -93,7 +93,7 @@ class Driver:
         heard = [each for each in reports if isinstance(each, EngineEvent)]
         fresh = [each for each in heard if (each.offset or 0) > session.offset or isinstance(each, EngineEnded)]
         if session.purpose == "research":
-            fresh = [await gate.placed_on_the_web(self.app, each) for each in fresh]
+            fresh = [await gate.reclassify_private_fetch(self.app, each) for each in fresh]
 
         def record(change: Change) -> None:
             for report in fresh:
@@ -126,7 +126,7 @@ class Driver:
                 return
             sessions.import_terminal_turns(self.app, session)
             if session.left and self.app.load(Session, session.id).native != session.native:
-                return  # it went on in an earlier record, so `spec` is outdated
+                return  # a terminal continued an earlier session file, so `spec` is outdated
             self.launch = self.launch or await self.app.warm_pool.take(spec)
         except (Refused, OSError) as refusal:
             if is_storage_fault(refusal):
@@ -148,7 +148,10 @@ class Driver:
 
 
 async def release_engines(app: App, launch_of: dict[str, str], *, even_busy: bool) -> None:
-    """For a process that exits, once its drivers have stopped. Engines that another process holds are left alone."""
+    """Ends idle engines, or all with `even_busy`, when this process exits.
+
+    Its drivers must have stopped. Engines that another process holds are left alone.
+    """
 
     async def one(launch_id: str, session_id: str) -> None:
         driver = Driver(app, session_id)

@@ -11,7 +11,6 @@ from projections import lineage
 
 
 async def run(app: App, wipe_mirror: Callable[[], None]) -> None:
-    """Finishes an erasure that a crash cut off, and follows those of other processes."""
     for key in lineage.erasures(app.views):
         await erase(app, key, lambda position: None)
     seen = 0

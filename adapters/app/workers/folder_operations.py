@@ -1,4 +1,4 @@
-"""Chores that make or remove a folder. Each ends in the same state however often a crash makes it start again."""
+"""Runs the operations that make or remove a folder. Each is safe to start again after a crash."""
 
 import asyncio
 import os
@@ -30,12 +30,12 @@ async def perform(runner: ProcessRunner, task: MakeProject | AddWorktree | Remov
 
 
 async def _make_project(runner: ProcessRunner, task: MakeProject) -> OperationResult:
-    """It is made beside its place and renamed, so that the place holds all of it or nothing."""
+    """Creates or clones a named folder. It is built under a temporary name, so it appears complete or not at all."""
     path, origin = Path(runner.folder), task.project.origin
     draft, parent = path.with_name(f".{path.name}.{runner.key}"), str(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
-    if not occupied(str(path)):  # it was free when the chore was asked for
+    if not occupied(str(path)):  # it was free at the request, so only an earlier attempt can have filled it
         try:
             draft.mkdir()
             if origin:
@@ -102,7 +102,7 @@ async def _remove_worktree(runner: ProcessRunner, task: RemoveWorktree) -> Opera
         await runner.git("worktree", "remove", path, folder=task.repository)
 
     def bring_back(change: Change) -> None:
-        """Its forks work there too."""
+        """Moves the session, and any fork that works in the worktree, back to the repository."""
         there = [each.id for each in listing.latest(runner.app.views) if each.folder == runner.request.folder]
         for key in dict.fromkeys((session, *there)):
             change.do(lifecycle.move, Session(key), task.repository)

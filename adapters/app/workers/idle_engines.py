@@ -1,4 +1,4 @@
-"""The drivers of this process, and the limits on engines that have nothing to do."""
+"""Runs this process's drivers, and ends engines that are idle for too long or beyond the limit."""
 
 import asyncio
 import time
@@ -41,10 +41,13 @@ class Drivers:
                 if rank >= app.config.idle_engines or since <= oldest_kept:
                     await end()
             await wait_any(added, app.changed, seconds=min(LONGEST_WAIT, app.config.idle_minutes * 15))
-            await asyncio.sleep(0.25)  # off the path of the turn that woke it
+            await asyncio.sleep(0.25)  # so as not to slow the turn that woke it
 
     def _in_use(self, session: Session) -> bool:
-        """With more busy chats than `idle_engines`, each would otherwise end another's engine between two messages."""
+        """Whether this is a chat's current session and was just active.
+
+        Such engines are kept beyond `idle_engines`, or busy chats would end each other's between two messages.
+        """
         recent = time.time() - session.active_at < min(PAUSE_SECONDS, self._app.config.idle_minutes * 6)
         return recent and bool(session.chat) and self._app.load(Chat, session.chat or "").session == session.id
 

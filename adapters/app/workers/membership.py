@@ -1,4 +1,4 @@
-"""A service among several: it holds its machine's name and, while it has that lock too, does the leader's duties."""
+"""Keeps this machine in a cluster: holds the lock on its name, and runs the leader's duties while it leads."""
 
 import asyncio
 import time
@@ -18,15 +18,15 @@ from domain.clock import CLOCK, Clock
 from domain.machine import LEAD, MACHINES, Lead, LeadTaken, Machine, Machines
 from domain.values import Refused
 
-ATTEND_SECONDS = 1
-RETURN_SECONDS = 3  # for the others to connect again, after the database was away
+RENEW_SECONDS = 1
+RETURN_SECONDS = 3  # for the others to reconnect after the database was unreachable
 NAME_TAKEN = "Another service already runs as the machine {}. Give this one another `machine` under [store]."
 
 
 async def take_name(cluster: Cluster) -> None:
-    """Before any work, since two homes with one name would end each other's turns."""
+    """Takes the lock on this machine's name. Call it first: two services with one name would end each other's turns."""
     deadline = time.monotonic() + LEASE_SECONDS + 2  # the holder may be this machine before it lost its power
-    while not (await cluster.attend((), lead=False)).present:
+    while not (await cluster.renew_locks((), lead=False)).present:
         if time.monotonic() > deadline:
             raise Refused(NAME_TAKEN.format(cluster.name))
         await asyncio.sleep(0.1)
@@ -34,7 +34,7 @@ async def take_name(cluster: Cluster) -> None:
 
 class Member:
     def __init__(self, app: App, cluster: Cluster, duties: Callable[[], Awaitable[object]] | None) -> None:
-        """With no `duties`, it never leads."""
+        """A member without `duties` never becomes the leader."""
         self._app, self._cluster, self._duties = app, cluster, duties
         self._leading: asyncio.Task[None] | None = None
         self._epoch = 0
@@ -53,36 +53,39 @@ class Member:
     async def run(self) -> None:
         try:
             while True:
-                roll = await self._attend()
-                if not roll.leading or self._app.load(Lead, LEAD).epoch != self._epoch:
+                lease = await self._renew_locks()
+                if not lease.leading or self._app.load(Lead, LEAD).epoch != self._epoch:
                     await self._step_down()
-                # A commit waits for a database that is away, and the locks must be looked after meanwhile.
+                # A commit waits for an unreachable database, and the locks must be renewed meanwhile.
                 with suppress(TimeoutError):
                     async with asyncio.timeout(LEASE_SECONDS / 2):
-                        if await self._follow(roll):
+                        if await self._follow(lease):
                             continue
-                await asyncio.sleep(ATTEND_SECONDS)
+                await asyncio.sleep(RENEW_SECONDS)
         finally:
             await self._step_down()
 
-    async def _attend(self) -> LeaseStatus:
+    async def _renew_locks(self) -> LeaseStatus:
         known = self._app.load(Machines, MACHINES).known
-        # One with no token would keep the lock from a machine that has one.
+        # A machine without the bot's token must not lead if another has it.
         fit = self._itself.gateway or not any(each.gateway for each in known.values())
         try:
-            roll = await self._cluster.attend(known, lead=bool(self._duties) and fit)
+            lease = await self._cluster.renew_locks(known, lead=bool(self._duties) and fit)
         except OSError as error:
             self._app.report("database", str(error))
             return LeaseStatus()
-        self._app.report("database", None if roll.present else NAME_TAKEN.format(self._cluster.name))
-        return roll
+        self._app.report("database", None if lease.present else NAME_TAKEN.format(self._cluster.name))
+        return lease
 
-    async def _follow(self, roll: LeaseStatus) -> bool:
-        """True after a new epoch, which counts only if the lock is still held once it is stored."""
+    async def _follow(self, lease: LeaseStatus) -> bool:
+        """Acts on the state of the locks.
+
+        Returns True after storing a new epoch, when the lock must be checked again.
+        """
         app = self._app
-        if roll.present:
+        if lease.present:
             await app.do(machine.join, Machines(MACHINES), self._itself)
-        if not roll.leading:
+        if not lease.leading:
             return False
         if not self._epoch:
             taken = LeadTaken(name=self._cluster.name, terms=app.config.shared_settings)
@@ -93,8 +96,8 @@ class Member:
         if not self._leading:
             self._leading = asyncio.create_task(self._lead(self._epoch))
         elif time.time() > app.leading_since + RETURN_SECONDS:
-            for name in roll.absent:
-                await app.do(machine.leave, Machines(MACHINES), name, roll.position)
+            for name in lease.absent:
+                await app.do(machine.leave, Machines(MACHINES), name, lease.position)
         return False
 
     async def _lead(self, epoch: int) -> None:

@@ -1,4 +1,4 @@
-"""The worker for chores. A command runs at most once, and the other chores can safely be done again."""
+"""Runs operations. A shell command runs at most once, and the others are safe to repeat."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Brings what each running turn looks like from its machine to the one that leads. A frame may be lost."""
+"""Sends each running turn's preview from its machine to the leader. A frame may be lost."""
 
 import asyncio
 from contextlib import suppress
@@ -33,7 +33,7 @@ def _slim(app: App, live: LiveTurn) -> LiveTurn:
 
 
 async def send(app: App, cluster: Cluster, key: str) -> None:
-    """For as long as a session of this machine runs a turn."""
+    """Broadcasts a session's preview for as long as it runs a turn on this machine."""
     sent = LiveTurn()
     while True:
         await asyncio.sleep(FIRST_WORDS)
@@ -58,7 +58,7 @@ async def receive(app: App, cluster: Cluster) -> None:
                 shown[key] = turn
                 app.live_turns.put(key, live)
 
-    cluster.tune_in(heard)
+    cluster.subscribe(heard)
     try:
         while changed := app.changed:
             for key in [key for key, turn in shown.items() if not app.load(Session, key).turn(turn)]:
@@ -66,6 +66,6 @@ async def receive(app: App, cluster: Cluster) -> None:
                 app.live_turns.forget(key)
             await wait_any(changed)
     finally:
-        cluster.tune_in(lambda line: None)
+        cluster.subscribe(lambda line: None)
         for key in shown:
             app.live_turns.forget(key)

@@ -18,12 +18,12 @@ KEPT_OUTPUT = 10 << 20
 class OperationResult:
     output: str = ""
     failed: bool = False
-    then: Callable[[Change], object] = lambda change: None  # commits with the chore's end
+    then: Callable[[Change], object] = lambda change: None  # commits with the operation's end
 
 
 @dataclass(frozen=True)
 class ProcessRunner:
-    """Runs a chore's programs. Each carries the chore's mark, so all of them can be ended, even after a crash."""
+    """Runs an operation's programs. Each is marked with its id, so all can be ended, even after a crash."""
 
     app: App
     key: str

@@ -1,4 +1,4 @@
-"""The worker for jobs and watches. A run starts in the same transaction as its turn, so no crash can part them."""
+"""Runs jobs and checks watches. A run starts in the same transaction as its turn, so no crash can separate them."""
 
 import time
 from asyncio import to_thread
@@ -37,7 +37,7 @@ def pending(db: Connection) -> list[str]:
 
 
 async def perform(app: App, key: str, *, at_once: bool = False) -> tuple[str, str] | None:
-    """Does what is due or, with `at_once`, runs it anyway. Gives the session and the turn, if a run began."""
+    """Runs a routine if it is due, or anyway with `at_once`. Returns the session and the turn, if a run began."""
     state = app.load(Routine, key)
     if not state.definition:
         return None
@@ -53,7 +53,8 @@ async def _broken(app: App, engine: str) -> str:
 
 
 async def _run_job(app: App, job: Routine, at_once: bool) -> tuple[str, str] | None:
-    broken = await _broken(app, job.defined.engine) if app.is_local(job.defined.folder) else ""  # or its turn will say
+    # a remote failure shows in the turn
+    broken = await _broken(app, job.defined.engine) if app.is_local(job.defined.folder) else ""
 
     def work(change: Change) -> tuple[str, str] | None:
         if at_once:

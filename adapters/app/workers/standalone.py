@@ -1,4 +1,4 @@
-"""Without a service, a command hosts the workers of its own session."""
+"""Drives a session inside a CLI command, when no service is running."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -14,7 +14,7 @@ from domain.session import Session
 
 @asynccontextmanager
 async def drive_session(app: App, session: str) -> AsyncIterator[None]:
-    """Also takes over when a service dies meanwhile. The lock on the launch keeps the two apart."""
+    """Drives the session unless a service does, and takes over if that dies. The launch's lock keeps them apart."""
     hosting = False
 
     async def host() -> None:

@@ -1,4 +1,4 @@
-"""Between a terminal and the person: its requests one way, answers and replies the other."""
+"""Handles a session that a terminal has: forwards prompts to it, or forks, and closes its turns when it is gone."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ from domain.desk import DESK, Desk
 from domain.message import message
 from domain.session import Session, lifecycle, terminal, turns
 
-LINE_SECONDS = 3  # for a line to open after a turn's end
+CONNECT_SECONDS = 3  # for a terminal to connect after a turn's end
 RECHECK_SECONDS = 5
 LOOK_SECONDS = 0.2
 FORKED = (
@@ -41,15 +41,15 @@ async def follow(app: App, session: Session, changed: list[asyncio.Future[None]]
 
 
 async def divert(app: App, session: Session, native: str, changed: list[asyncio.Future[None]]) -> bool:
-    """Keeps a due turn from an engine of Tapeline's, if that would be a second writer."""
+    """Keeps a due turn from Tapeline's own engine if a terminal may have the session. Returns whether it did."""
     now, there = time.time(), session.terminal_at
     if there and native in app.terminals.to:
         await _pass_on(app, session, native)
     elif there and now < app.terminals.back_by:
         await wait_any(*changed, app.terminals.opened.next, seconds=LOOK_SECONDS)
     elif (session.engine == "codex" and not there) or not (holder := app.engines.in_terminal(session)):
-        return False  # Codex's own lock refuses a second writer, which spares each turn the search
-    elif there and now < (max(there, app.started) + RETURN_SECONDS if holder.busy else there + LINE_SECONDS):
+        return False  # Codex's own lock refuses a second writer, so no search is needed
+    elif there and now < (max(there, app.started) + RETURN_SECONDS if holder.busy else there + CONNECT_SECONDS):
         await wait_any(
             *changed, app.terminals.opened.next, seconds=LOOK_SECONDS
         )  # Claude Code is busy while its hook runs
@@ -65,7 +65,7 @@ async def divert(app: App, session: Session, native: str, changed: list[asyncio.
 
 
 def _ended(app: App, session: Session, now: float) -> str:
-    """Why the record of the running turn will not go on."""
+    """Returns why the terminal's running turn should be closed, or "" if it may still go on."""
     turn, quiet = session.running, now - max(session.active_at, app.started)
     if turn and turn.id != session.recorded and quiet > RETURN_SECONDS:
         return "The terminal did not accept the message."
@@ -73,9 +73,9 @@ def _ended(app: App, session: Session, now: float) -> str:
         return "Nothing more was heard from the terminal."
     if session.queue and turn and not turn.chat and app.machine not in app.load(Desk, DESK).followed:
         return "Terminals are not followed, so the rest of this turn is not in the log."
-    # Claude Code keeps a note of its sessions. The others take a search, and nothing tells of OpenCode's.
+    # Claude Code's status files are quick to check. Codex and Pi need a process search, and OpenCode cannot be checked.
     doubted = session.engine == "claude" or (session.queue and session.engine != "opencode")
-    if doubted and quiet > LINE_SECONDS and not _surely_held(app, session):
+    if doubted and quiet > CONNECT_SECONDS and not _surely_held(app, session):
         return "Its terminal was closed."
     return ""
 
@@ -86,12 +86,12 @@ def _surely_held(app: App, session: Session) -> bool:
 
 
 async def _pass_on(app: App, session: Session, native: str) -> None:
-    line = app.terminals.to[native]
+    connection = app.terminals.to[native]
     if await app.do(terminal.hand_over, session, time.time()) and (turn := app.load(Session, session.id).running):
         try:
-            await line(await prompts.engine_prompt(app, session, turn))
+            await connection(await prompts.engine_prompt(app, session, turn))
         except ConnectionError:
-            app.terminals.close(native, line)
+            app.terminals.close(native, connection)
             await app.do(terminal.take_back, session, turn.id)
 
 
@@ -111,7 +111,10 @@ def _fork(change: Change, key: str) -> None:
 
 
 def _step_aside(change: Change, key: str) -> None:
-    """Most likely the terminal has nothing to do with it, so it stays the same session, with its title and its undo."""
+    """Moves the session to a new session file.
+
+    The terminal is probably unrelated, so no fork is made, and the session keeps its title and its undo.
+    """
     session = change.load(Session, key)
     if session.native and (turn := turns.due(session, change.now)):
         change = change.caused_by(turn.ref).about(key)

@@ -1,4 +1,4 @@
-"""The service carries out the calls of Tapeline's own tools, which spares each one the start of a process."""
+"""Serves calls of Tapeline's own tools on a socket, so that they need not start a process each."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ from domain.values import Refused
 
 
 async def serve(app: App) -> None:
-    """A call that gets no answer here goes to `tapeline call-tool`. Its permit sees to it that it is done once."""
+    """Answers tool calls. One that gets no answer is retried by `tapeline call-tool`; its permit prevents a repeat."""
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         from adapters.app.usecases import agent_tools

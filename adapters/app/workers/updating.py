@@ -1,4 +1,4 @@
-"""Updating Tapeline from wherever it was installed. The new version is tried on the side before anything changes."""
+"""Updates Tapeline from where it was installed. The new version is first tested in a separate environment."""
 
 import os
 import sys
@@ -31,7 +31,7 @@ async def perform(runner: ProcessRunner, task: UpdateTapeline) -> OperationResul
         await must("git", "clone", "--quiet", "--", where.url, copy)
         await must("git", "-C", copy, "checkout", "--quiet", task.commit)
         await must(sys.executable, "-E", "-P", "-m", "venv", "--without-pip", trial)
-        # It sees the present packages, so it fetches only what is new, and can remove none of them.
+        # The trial sees the installed packages, so it fetches only new ones, and cannot remove any.
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": trial}))
         (packages / "present.pth").write_text("\n".join(each for each in sys.path if each.endswith("-packages")))
         pinned = ("--constraint", lock) if os.path.exists(lock := os.path.join(copy, "requirements.lock")) else ()
@@ -44,7 +44,7 @@ async def perform(runner: ProcessRunner, task: UpdateTapeline) -> OperationResul
             wanted = installation.git_address(where.url, where.branch)
             on_disk = where.url.startswith("file:")  # an older pip takes no extras with such an address
             await install(sys.executable, *pinned, wanted if on_disk else installation.requirement(wanted))
-            if installation.has_pip():  # which keeps what has the same version
+            if installation.has_pip():  # pip would otherwise skip an unchanged version number
                 await install(sys.executable, "--force-reinstall", "--no-deps", wanted)
         else:
             before = run_git("-C", where.checkout, "rev-parse", "HEAD")
@@ -52,7 +52,10 @@ async def perform(runner: ProcessRunner, task: UpdateTapeline) -> OperationResul
             await must("git", "-C", where.checkout, "merge", "--quiet", "--ff-only", task.commit)
             try:
                 await install(
-                    sys.executable, *pinned, *["--editable"] * where.editable, installation.requirement(where.checkout)
+                    sys.executable,
+                    *pinned,
+                    *(["--editable"] if where.editable else []),
+                    installation.requirement(where.checkout),
                 )
             except BaseException:
                 run_git("-C", where.checkout, "reset", "--keep", before)

@@ -1,4 +1,4 @@
-"""Claude Code, through its stream-json mode."""
+"""Drives Claude Code through its stream-json mode."""
 
 from adapters.engines.claude.protocol import Claude as PROTOCOL
 

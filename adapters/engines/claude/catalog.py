@@ -1,4 +1,4 @@
-"""What Claude Code offers, from its answers to a survey."""
+"""Builds the catalog of Claude Code's models, agents, tools, commands and MCP servers from its replies."""
 
 from adapters.app.ports.engines import Catalog, Model
 from adapters.app.system.json_type import Json

@@ -1,4 +1,4 @@
-"""Claude Code's lines, in both directions."""
+"""Translates between Tapeline and Claude Code's stream-json lines."""
 
 import json
 import os
@@ -24,7 +24,7 @@ from adapters.engines.claude import terminal, wakeups
 from adapters.engines.claude.catalog import catalog
 from adapters.engines.claude.tools import action_of, answered, planning
 from adapters.engines.claude.trust import distrusted
-from adapters.engines.protocol import EngineProtocol, Records
+from adapters.engines.protocol import EngineProtocol, SessionFiles
 from domain.action import Action
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (
@@ -49,15 +49,15 @@ OFFERED = {
     "web": ("--strict-mcp-config", "--tools=WebSearch,WebFetch"),
     "none": ("--strict-mcp-config", "--tools="),
 }
-# An ask rule beats every allow rule, the person's and the repository's alike.
+# An ask rule overrides every allow rule, both the person's and the repository's.
 SETTINGS = {"permissions": {"ask": ["*"]}, "useAutoModeDuringPlan": False}
-# A hook of the person's could still answer in Tapeline's place. So the gate is a hook too: its "deny" beats them all.
+# A hook of the person's could still allow a call. So Tapeline asks in a hook too, whose "deny" overrides them all.
 HOOKS = {"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": 2_000_000}]}
 SWITCHES = {
-    "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",  # `@path` in a prompt, or in a document sent with it, reads unasked
+    "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",  # else `@path` in a prompt or document reads that file without asking
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",  # so a folder that is not trusted keeps its CLAUDE.md
     "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
-    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",  # each command starts where the policy takes it to
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",  # each command starts in the folder that the policy assumes
     "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
     "CLAUDE_CODE_ENABLE_TASKS": "0",
     "CLAUDE_CODE_ENTRYPOINT": "tapeline",  # keeps the session in the picker of `claude --resume`
@@ -91,7 +91,7 @@ class Claude(EngineProtocol):
     OLDEST = (2, 1, 317)
     PACKAGE = "@anthropic-ai/claude-code"
     RESUME = "claude --resume"
-    RECORDS = Records("CLAUDE_CONFIG_DIR", "~/.claude", "projects", "projects/*/{}.jsonl")
+    SESSION_FILES = SessionFiles("CLAUDE_CONFIG_DIR", "~/.claude", "projects", "projects/*/{}.jsonl")
     LOGIN_STATUS = ("auth", "status")
     READS_ONCE = True
     LOG_IN = "Run `claude` in a terminal and type /login, or set ANTHROPIC_API_KEY."
@@ -102,10 +102,10 @@ class Claude(EngineProtocol):
         self._offered: Json | None = None  # the answer to `initialize`
         self._surveyed = False
         self._servers: list[Json] | None = None
-        self._window: int | None = None  # of the default model, the only one that it names
+        self._window: int | None = None  # the context window of the default model, the only one reported
         self._started: list[str] = []  # the turns that have begun and have no result yet
         self._questions: dict[str, Json] = {}
-        self._hooked: dict[str, tuple[str, Action]] = {}  # by request, the call that the gate holds or has passed
+        self._hooked: dict[str, tuple[str, Action]] = {}  # by request id, calls that our hook is holding or has allowed
         self._tools: dict[str, Json] = {}  # by call, the block that made it
         self._volunteered: str | None = None
         self._model = self._said = ""
@@ -130,7 +130,8 @@ class Claude(EngineProtocol):
             "--mcp-config": str(files / "mcp.json"),
         }
         chosen = [f"{name}={value}" for name, value in options.items() if value]
-        chosen += ["--no-session-persistence"] * self.spec.survey
+        if self.spec.survey:
+            chosen.append("--no-session-persistence")
         if distrusted(self.spec.folder, os.environ | self.settings.env):
             chosen += ["--setting-sources=user", f"--add-dir={self.spec.folder}"]
         return [*program, *self.settings.args, *FLAGS, *OFFERED[self.spec.tools], *chosen]
@@ -217,7 +218,10 @@ class Claude(EngineProtocol):
                 yield ApprovalWithdrawn(approval=key)
 
     def _asked(self, key: str, request: Json) -> Iterator[EngineOutput]:
-        """A call that has passed the hook asks again, and goes through unless another hook has changed it."""
+        """Handles a permission request, from our hook or from Claude Code itself.
+
+        A call that passed the hook is asked about again, and is then allowed unless another hook has changed it.
+        """
         call, given, hook = request.get("tool_use_id", ""), request["input"], request["subtype"] == "hook_callback"
         action = action_of(given["tool_name"], given["tool_input"]) if hook else action_of(request["tool_name"], given)
         action = planning(action, self._plans)
@@ -314,7 +318,7 @@ class Claude(EngineProtocol):
         yield from (TurnFinished(turn=turn) for turn in ended[1:] if turn not in named)
         said = line.get("result") or ""
         if line.get("is_error"):
-            trouble = self._trouble or translation.trouble_in(said or errors)
+            trouble = self._trouble or translation.error_kind(said or errors)
             # The limit is announced only when its state changes, so it holds for a retry too.
             resets_at = self._resets_at if trouble in ("rate_limit", "usage_limit") else None
             failed = TurnFinished(turn=ended[0], outcome="failed", error=said or errors, resets_at=resets_at)

@@ -1,4 +1,4 @@
-"""The record that Claude Code keeps of a session."""
+"""Reads Claude Code's session files."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,12 @@ NOT_A_PROMPT = re.compile(r"\s*(<(command-name|local-command-|bash-std)|\[Reques
 REPLY = "[The person is away from the terminal, and replies through Tapeline:]\n"
 
 
-class Record(Reader):
-    """Each block of a message has a row, and all repeat its usage. The memo is the message that was counted last."""
+class SessionFileReader(Reader):
+    """Parses the rows of a Claude Code session file.
+
+    Each block of a message has its own row that repeats the usage, so the memo holds the id of the message counted
+    last.
+    """
 
     @staticmethod
     def opening(row: Json) -> Opening | None:

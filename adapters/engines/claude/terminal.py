@@ -1,4 +1,4 @@
-"""Claude Code keeps a note of each session that is open."""
+"""Finds the terminals that have a Claude Code session open, from the status file that each one writes."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Claude Code's tools as actions."""
+"""Describes Claude Code's tool calls as `Action`s."""
 
 import json
 import posixpath
@@ -17,17 +17,17 @@ INTERNAL = frozenset(
 
 
 def action_of(tool: str, given: Json) -> Action:
-    return translation.understood(_known, tool, given)
+    return translation.describe_call(_known, tool, given)
 
 
 def planning(action: Action, plans: str) -> Action:
-    """The plan is written to a file in Claude Code's own folder, and shown whole when it is proposed."""
+    """Marks reads and edits of Claude Code's own plan file as internal. The plan is shown whole when it is proposed."""
     own = len(action.paths) == 1 and re.fullmatch(re.escape(plans) + r"/[\w-]+\.md", action.paths[0])
     return action.replace(kind="internal") if own and action.kind in ("read", "edit") else action
 
 
 def answered(given: Json, answers: Answers) -> Json:
-    """The input of a question or a plan, as an allowing answer brings it back."""
+    """Adds the person's answers to the input of a question or plan, which an allowing reply must send back."""
     pairs = zip(given.get("questions", ()), answers, strict=False)
     return given | {"answers": {each["question"]: ", ".join(chosen) for each, chosen in pairs}} if answers else given
 
@@ -56,7 +56,7 @@ def _known(tool: str, given: Json) -> Action:
         case "WebFetch" | "WebSearch":
             return Action(kind="web", tool=tool, detail=given.get("url") or given["query"])
         case "AskUserQuestion":
-            return translation.asking(tool, given["questions"])
+            return translation.question_action(tool, given["questions"])
         case "ExitPlanMode":
             return Action(kind="plan", tool=tool, detail=given.get("plan", ""))
         case _ if tool in INTERNAL and not given.get("isolation"):  # an isolated subagent makes a git worktree

@@ -1,4 +1,7 @@
-"""With no terminal, Claude Code skips its question of trust, and starts a repository's hooks and servers unasked."""
+"""Decides whether Claude Code may load a folder's own settings.
+
+Without a terminal it skips its trust dialog, and would start a repository's hooks and MCP servers without asking.
+"""
 
 import json
 import os
@@ -6,12 +9,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-# An agent's definition can declare both. A skill's run only after its use was allowed.
+# An agent definition can declare hooks and servers too. A skill's hooks run only after the skill was allowed.
 BRING_PROGRAMS = (".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".mcp.json")
 
 
 def distrusted(folder: str, environment: Mapping[str, str]) -> bool:
-    """Whether the folder can bring programs, and the person has never trusted it in Claude Code's own dialog."""
+    """Whether the folder has settings that can run programs, and was never trusted in Claude Code's own dialog."""
     places = [Path(folder), *Path(folder).parents]
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         known = json.loads(Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json").read_bytes())

@@ -1,4 +1,4 @@
-"""The timers that Claude Code sets inside its own process."""
+"""Tracks the wake-up timers that Claude Code sets inside its own process."""
 
 from collections.abc import Iterator
 from uuid import NAMESPACE_OID, uuid5
@@ -18,7 +18,7 @@ def repeats(tool: str, given: Json) -> bool:
 
 
 def changed_by(call: Json, result: object) -> Iterator[WakeupSet | WakeupCleared]:
-    """`call` is the block that called a tool, and `result` what Claude Code says of its outcome."""
+    """Yields the wake-ups that a tool call set or cleared. `call` is its `tool_use` block."""
     turn = str(uuid5(NAMESPACE_OID, call.get("id", "")))  # the same each time that the line is read
     match call, result:
         case {"name": "ScheduleWakeup", "input": {"stop": True}}, dict():

@@ -1,4 +1,4 @@
-"""Codex, through its app server."""
+"""Drives Codex through its app server."""
 
 from adapters.engines.codex.protocol import Codex as PROTOCOL
 

@@ -1,4 +1,4 @@
-"""The settings of a thread under which every tool asks, whatever the person's and the repository's say."""
+"""Builds the thread settings that make Codex ask before every tool call, whatever its config files say."""
 
 import shutil
 import sys
@@ -8,17 +8,17 @@ from adapters.app.ports.engines import LaunchSpec, McpServer
 from adapters.app.system import processes
 from adapters.app.system.json_type import Json
 
-# A thread that starts writable marks the project as trusted in the person's config. So each turn lifts the sandbox
-# instead, in which an allowed command would run half-way or not at all.
+# Starting a writable thread marks the project as trusted in the person's config. So threads start read-only, and each
+# turn lifts the sandbox, which would otherwise break commands that were allowed.
 TURN = {"sandboxPolicy": {"type": "dangerFullAccess"}}
 ASKING = {"approvalPolicy": "untrusted", "approvalsReviewer": "user", "sandbox": "read-only"}
-# These act without a request, or could be set to. `allowed_tools` turns each on again.
+# These features can act without asking, so they are off unless `allowed_tools` names them.
 UNGATED = ("view_image", "image_generation", "apps", "plugins", "browser_use", "computer_use")
 WORKING = ("shell_tool", "unified_exec", "multi_agent", "goals")  # off in a session that only reads pages
 
 
 def thread(spec: LaunchSpec, read: Json, hooks: list[Json], allowed: tuple[str, ...]) -> Json:
-    """`read` is the answer to `config/read`."""
+    """Returns the parameters for starting or resuming a thread. `read` is the answer to `config/read`."""
     config = _overrides(read["config"], hooks, allowed)
     told = [read["config"].get("developer_instructions"), spec.system]
     if any(layer["name"]["type"] == "project" and not layer.get("disabledReason") for layer in read["layers"]):
@@ -41,7 +41,7 @@ def _server(server: McpServer) -> Json:
     if server.url:
         return asking | {"url": server.url, "http_headers": dict(server.headers)}
     reaper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py"))]
-    found = shutil.which(server.command[0])  # or Codex says what is wrong
+    found = shutil.which(server.command[0])  # if it is missing, let Codex report that
     program, *arguments = [*reaper, *server.command] if found else server.command
     return asking | {"command": program, "args": arguments, "env": dict(server.env), "env_vars": [processes.MARK]}
 
@@ -82,7 +82,7 @@ def answering(hooks: list[Json]) -> list[Json]:
 
 
 def breach(thread: Json, hooks: list[Json]) -> str:
-    """Why this thread would not ask, if it would not."""
+    """Returns the reason why this thread would run tools without asking, or "" if it would ask."""
     if (thread.get("approvalPolicy"), thread.get("approvalsReviewer")) != ("untrusted", "user"):
         return "Codex refused the setting that makes it ask before each tool call. Check its managed requirements."
     if managed := [hook["sourcePath"] for hook in answering(hooks) if hook.get("isManaged")]:

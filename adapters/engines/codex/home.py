@@ -1,7 +1,7 @@
-"""The person's Codex home: its login, and rules files that would let commands run unasked.
+"""Handles the person's Codex home: its login, and rules files that would let commands run without asking.
 
-The app server cannot be told to skip rules. So where there are any, Codex gets a home of links to the real one, with
-copies of the rules in which every "allow" asks.
+The app server cannot be told to skip rules. So if there are any, Codex gets a stand-in home of links to the real one,
+with copies of the rules in which every "allow" asks.
 """
 
 import os
@@ -23,7 +23,10 @@ def real(variables: Mapping[str, str]) -> Path:
 
 
 def api_key(variables: Mapping[str, str]) -> str:
-    """The app server reads no key by itself. One that is meant for OpenAI in general does not displace a login."""
+    """Returns the API key to log in with, since the app server reads none itself.
+
+    OPENAI_API_KEY does not override an existing login, but CODEX_API_KEY does.
+    """
     settings = real(variables) / "config.toml"
     keyring = settings.is_file() and re.search(rb"credentials_store\W+(keyring|auto)", settings.read_bytes())
     logged_in = keyring or settings.with_name("auth.json").exists()
@@ -31,7 +34,10 @@ def api_key(variables: Mapping[str, str]) -> str:
 
 
 def without_allow_rules(real: Path, stand_in: Path) -> dict[str, str]:
-    """The variables that point Codex at the home to use. It stores paths under `stand_in`, so that must stay."""
+    """Builds the stand-in home if there are rules, and returns the variables that point Codex at it.
+
+    Codex stores paths under `stand_in`, so that folder must not be deleted.
+    """
     if not (files := [each for each in sorted(real.glob("rules/*.rules")) if each.is_file()]):
         return {}
     (stand_in / "rules").mkdir(0o700, parents=True, exist_ok=True)
@@ -55,7 +61,7 @@ def without_allow_rules(real: Path, stand_in: Path) -> dict[str, str]:
 
 
 def has_provider(environment: Mapping[str, str]) -> bool:
-    """Whether the config names another than OpenAI."""
+    """Whether Codex's config selects a provider other than OpenAI."""
     with suppress(OSError, ValueError):
         config = tomllib.loads((real(environment) / "config.toml").read_text())
         return bool(config.get("model_provider", "openai") != "openai")

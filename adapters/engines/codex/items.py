@@ -1,4 +1,4 @@
-"""Codex's items as actions and results."""
+"""Converts Codex's items to `Action`s and tool results."""
 
 from adapters.app.system.json_type import Json
 from adapters.engines import translation
@@ -19,7 +19,7 @@ def shell(given: Json) -> Action:
 
 
 def action_of(item: Json) -> Action:
-    return translation.understood(_known, item["type"], item)
+    return translation.describe_call(_known, item["type"], item)
 
 
 def _known(kind: str, item: Json) -> Action:
@@ -29,10 +29,10 @@ def _known(kind: str, item: Json) -> Action:
         case "fileChange":
             changes = item["changes"]
             paths = tuple(path for each in changes for path in (each["path"], each["kind"].get("move_path")) if path)
-            diffs = (f"--- {each['path']}\n" * (len(changes) > 1) + _diff(each) for each in changes)
+            diffs = ((f"--- {each['path']}\n" if len(changes) > 1 else "") + _diff(each) for each in changes)
             return Action(kind="edit", tool="apply_patch", paths=paths, diff="\n".join(diffs))
         case "mcpToolCall":
-            return translation.whole(f"mcp__{item['server']}__{item['tool']}", item["arguments"])
+            return translation.raw_action(f"mcp__{item['server']}__{item['tool']}", item["arguments"])
         case "collabAgentToolCall":
             return Action(kind="internal", tool=item["tool"], detail=item.get("prompt") or "")
         case "webSearch":
@@ -68,7 +68,7 @@ def result_of(item: Json) -> ToolFinished:
 
 
 def questions_of(item: Json) -> tuple[Question, ...]:
-    """Those that a message asks without waiting."""
+    """Returns the questions in a message that the agent sent without waiting for an answer."""
     return tuple(
         Question(text=each["title"], options=tuple(Option(label=label) for label in each.get("options") or ()))
         for each in item.get("questions") or ()
@@ -78,10 +78,10 @@ def questions_of(item: Json) -> tuple[Question, ...]:
 def explained(error: Json) -> tuple[EngineErrorKind | None, str]:
     text = " ".join(filter(None, (error.get("message"), error.get("additionalDetails"))))
     kind = translation.compact(error.get("codexErrorInfo"))
-    return "usage_limit" if "SpendLimit" in kind else translation.trouble_in(f"{kind} {text}"), text
+    return "usage_limit" if "SpendLimit" in kind else translation.error_kind(f"{kind} {text}"), text
 
 
 def reset_of(limits: Json) -> float | None:
-    """When every window that is used up has begun anew."""
+    """Returns the time by which all exhausted usage limits have been reset."""
     windows = filter(None, (limits.get("primary"), limits.get("secondary")))
     return max((each["resetsAt"] for each in windows if each["usedPercent"] >= 100 and each["resetsAt"]), default=None)

@@ -1,4 +1,4 @@
-"""The models that Codex offers, from the answers of its handshake."""
+"""Lists the models that Codex offers, from its replies during the handshake."""
 
 from adapters.app.ports.engines import Model
 from adapters.app.system.json_type import Json
@@ -7,7 +7,8 @@ from adapters.app.system.json_type import Json
 def listed(known: Json) -> tuple[Model, ...]:
     thread = known.get("thread", {})
     provider, chosen = thread.get("modelProvider", "openai"), thread.get("model", "")
-    window = known.get("config", {}).get("config", {}).get("model_context_window") or 0  # its list names none
+    # the model list has no window sizes
+    window = known.get("config", {}).get("config", {}).get("model_context_window") or 0
     models = tuple(
         Model(
             id=each["model"],

@@ -1,4 +1,4 @@
-"""Codex's lines, in both directions. The id of each request says what it was for."""
+"""Translates between Tapeline and Codex's JSON-RPC lines. Each request's id says what it was for."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,7 @@ from adapters.app.ports.engines import (
 from adapters.app.system.json_type import Json
 from adapters.engines import terminals, translation
 from adapters.engines.codex import gate, home, items, models, requests, thread_lock
-from adapters.engines.protocol import EngineProtocol, Records
+from adapters.engines.protocol import EngineProtocol, SessionFiles
 from adapters.engines.turn_tracker import PLAN, PLAN_DECLINED, TurnTracker, after_plan
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (
@@ -47,7 +47,7 @@ def _call(key: str, method: str, **params: object) -> Json:
 
 
 def _echo(key: str) -> Json:
-    """Changes nothing. Its answer puts the key in the spool, where a later wire finds it too."""
+    """Builds a request with no effect. Its reply puts `key` in the spool, where it is found again after a restart."""
     return _call(key, "thread/loaded/list")
 
 
@@ -55,7 +55,7 @@ class Codex(EngineProtocol):
     OLDEST = (0, 166, 0)
     PACKAGE = "@openai/codex"
     RESUME = "codex resume"
-    RECORDS = Records("CODEX_HOME", "~/.codex", "sessions", "*sessions/**/*{}.jsonl")
+    SESSION_FILES = SessionFiles("CODEX_HOME", "~/.codex", "sessions", "*sessions/**/*{}.jsonl")
     LOGIN_STATUS = ("login", "status")
     LOG_IN = "Run `codex login` in a terminal, or set CODEX_API_KEY."
 
@@ -160,7 +160,10 @@ class Codex(EngineProtocol):
             self.own[f"refuse:{key}"] = {"id": request["id"], "error": refusal}
 
     def _prepare(self, key: str, result: Json) -> None:
-        """The handshake. A thread is stored with its first turn, so one that is started ahead leaves nothing."""
+        """Takes the handshake's next step.
+
+        Codex stores a thread with its first turn, so an unused one leaves no file.
+        """
         if (key := key.partition(":")[0]) in ("config", "hooks", "models", "skills", "thread"):
             self._known[key] = result
         hooks = [hook for each in self._known.get("hooks", {}).get("data", ()) for hook in each["hooks"]]
@@ -224,8 +227,8 @@ class Codex(EngineProtocol):
                 )
                 yield Catalog(models.listed(self._known), AGENTS, (*TOOLS, *served), commands, servers)
 
-    def _rest(self, after: str) -> None:
-        """Tries again to let go of a thread that a subagent or a background command has kept."""
+    def _retry_release(self, after: str) -> None:
+        """Tries again to release a thread that a subagent or a background command kept busy."""
         if self._overdue and not (self._tracker.turn or self._running):
             self._request(f"rest:{after}", "thread/backgroundTerminals/list", threadId=self._thread)
 
@@ -264,7 +267,7 @@ class Codex(EngineProtocol):
                 ):
                     yield from self._tracker.volunteer(given["turnId"])
                 yield from self._item(given["item"], parent, done=method == "item/completed")
-                self._rest(given["item"]["id"] + method)
+                self._retry_release(given["item"]["id"] + method)
             case "mcpServer/startupStatus/updated" if given["status"] != "starting":
                 self._starting.discard(given["name"])
             case "thread/closed" if not parent:
@@ -277,7 +280,7 @@ class Codex(EngineProtocol):
                 yield self._tasks()
                 if not parent:
                     yield from self._ended(given["turn"])
-                self._rest(given["turn"]["id"])
+                self._retry_release(given["turn"]["id"])
             case "turn/plan/updated" if not parent:
                 yield translation.todos((each["step"], each["status"]) for each in given["plan"])
             case "thread/tokenUsage/updated" if given["turnId"] == self._running.get(thread):

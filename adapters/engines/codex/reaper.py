@@ -1,7 +1,7 @@
 """`reaper.py COMMAND...` runs an MCP server for Codex. It is a script that imports almost nothing.
 
-Codex closes a thread only when each server's process group is empty, and meanwhile does not reap its own child. That
-costs two seconds, in which no prompt is taken. So this child leaves the group to the server, and reaps that.
+Codex closes a thread only when each server's process group is empty, but does not reap its own child meanwhile. That
+blocks prompts for two seconds. So this script leaves the group, and reaps the server itself.
 """
 
 import os
@@ -10,7 +10,7 @@ import sys
 
 
 def leave_group() -> None:
-    """A group's leader cannot found another, so a passing child does."""
+    """Moves this process to a new process group. A group leader cannot create one, so a short-lived child does."""
     if not (founder := os.fork()):
         signal.pause()
     os.setpgid(founder, founder)

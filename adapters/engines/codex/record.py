@@ -1,4 +1,4 @@
-"""The record that Codex keeps of a session."""
+"""Reads Codex's session files."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from adapters.engines.reader import Opening, Reader, end, prompt, text_in
 from domain.engine import EngineEvent, ReasoningWritten, TextWritten, ToolCalled, UsageReported
 
 
-class Record(Reader):
+class SessionFileReader(Reader):
     @staticmethod
     def opening(row: Json) -> Opening | None:
         match row:
@@ -35,7 +35,7 @@ class Record(Reader):
                 yield TextWritten(text=text)
 
     def _item(self, item: Json, began: float) -> Iterator[EngineEvent]:
-        """The record spells items a little differently from the app server."""
+        """Converts an item of the session file, whose field names differ a little from the app server's."""
         kind = item["type"][0].lower() + item["type"][1:]
         if kind == "userMessage":
             yield prompt(text_in(item["content"]))

@@ -1,4 +1,4 @@
-"""What Codex asks, and the form that each answer takes."""
+"""Parses Codex's approval requests and questions, and builds the replies."""
 
 from adapters.app.system.json_type import Json
 from adapters.engines import translation
@@ -8,18 +8,18 @@ from domain.approval import Verdict
 
 
 def asked(request: Json, open_items: dict[str, Json]) -> tuple[str, Action] | None:
-    """The call that it is about, and the action. None for a request that Tapeline cannot put to a person."""
+    """Returns the id and the action of the call that a request is about, or None if Tapeline cannot ask a person."""
     given = request["params"]
     call = given.get("itemId", "")
     match request["method"]:
         case "item/commandExecution/requestApproval":
             plain = given.get("command") and given.get("kind") in (None, "command")
             wider = given.get("networkApprovalContext") or given.get("additionalPermissions")
-            return call, items.shell(given) if plain and not wider else translation.whole("exec_command", given)
+            return call, items.shell(given) if plain and not wider else translation.raw_action("exec_command", given)
         case "item/fileChange/requestApproval" if call in open_items:
             return call, items.action_of(open_items[call])
         case "item/tool/requestUserInput":
-            return call, translation.asking("request_user_input", given["questions"])
+            return call, translation.question_action("request_user_input", given["questions"])
         case "mcpServer/elicitation/request" if (meta := given.get("_meta") or {}).get("codex_approval_kind"):
             # It names the tool only in a sentence, which tells equal calls of one server apart.
             calls = [each for each in open_items.values() if each.get("server") == given["serverName"]]
@@ -32,7 +32,10 @@ def asked(request: Json, open_items: dict[str, Json]) -> tuple[str, Action] | No
 
 
 def reason(request: Json, verdict: Verdict) -> Json | None:
-    """The answer has no place for one, so it goes before, as the parameters of `thread/inject_items`."""
+    """Returns the `thread/inject_items` parameters that tell the agent why a call was refused.
+
+    The reply has no field for a reason, so this is sent before it.
+    """
     if verdict.allowed or not verdict.reason:
         return None
     said = [{"type": "input_text", "text": f"[About the last tool call:] {verdict.explanation}"}]

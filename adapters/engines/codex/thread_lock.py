@@ -1,4 +1,4 @@
-"""Codex lets one process write a thread. So Tapeline holds it only while it works, and a terminal can in between."""
+"""Holds a Codex thread only during a turn, so that a terminal can resume it. Only one process may write a thread."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,10 @@ AT_ONCE = ("-c", "thread_unload_delay_secs=0")
 
 
 class ThreadLock:
-    """Follows from the lines alone, apart from `wanted`, which the driver repeats after a restart."""
+    """Tracks whether Tapeline holds the thread.
+
+    Its state can be rebuilt from Codex's output, apart from `wanted`, which the driver sets again after a restart.
+    """
 
     def __init__(self, own: dict[str, Json], request: Callable[..., None]) -> None:
         self._own, self._request = own, request
@@ -16,11 +19,11 @@ class ThreadLock:
         self.settings: Json = {}  # of `thread/resume`; empty until the handshake is over
         self.open = False
         self.wanted = False  # a prompt waits for the thread, or for Codex's answer
-        self._round = 0  # counts the times that it was let go or refused, so that each request has its own key
+        self._round = 0  # counts releases and refusals, so that each request has its own key
         self._leaving = self._loaded = self._closing = False
 
     def want(self) -> bool:
-        """Whether a prompt can be sent now."""
+        """Asks for the thread if it is not held, and returns whether a prompt can be sent now."""
         self.wanted = True
         if self.thread and self.settings and not self.open and not self._closing:
             resumed = self.settings | {"threadId": self.thread, "excludeTurns": True}
@@ -43,7 +46,7 @@ class ThreadLock:
 
     def released(self, busy: bool) -> None:
         self.open, self._leaving, self._round = False, False, self._round + 1
-        if busy:  # a prompt crossed the release
+        if busy:  # a prompt was sent while the release was under way
             self.prompted()
 
     def refused_while_closing(self) -> None:

@@ -1,1 +1,1 @@
-"""The engines in the person's own terminals: their records, Claude Code's hooks and Codex's daemon."""
+"""Follows engines in the person's own terminals, through session files, Claude Code's hooks and Codex's daemon."""

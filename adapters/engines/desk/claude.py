@@ -1,4 +1,4 @@
-"""The service's end of Claude Code's hooks. Each hook holds a connection for as long as it waits."""
+"""Answers Claude Code's hooks in the service. Each hook keeps its connection open while it waits."""
 
 import asyncio
 import json
@@ -30,7 +30,7 @@ from projections import lineage
 
 LARGEST_EVENT = 64 << 20
 MOST_REPLIES = 8  # in a row with no tool call between them; Claude Code then ends the turn whatever a Stop hook says
-HOLD_SECONDS = 10  # between the touches by which hooks know that the service is not stuck
+HOLD_SECONDS = 10  # how often the hold file is touched, which tells hooks that the service is alive
 
 
 async def serve(app: App) -> None:
@@ -42,26 +42,29 @@ async def serve(app: App) -> None:
 
         server = await asyncio.start_unix_server(connected, sock=listener(app.home / "hooks.sock"), limit=LARGEST_EVENT)
         try:
-            _leave_card(app.home)
+            _write_service_info(app.home)
             while True:
                 changed = app.changed
-                _keep_hold(app)
+                _update_hold_file(app)
                 await wait_any(changed, seconds=HOLD_SECONDS)
                 await asyncio.sleep(SETTLE_SECONDS)
         finally:
             server.close()
             with suppress(OSError):
-                _keep_hold(app)
+                _update_hold_file(app)
 
 
-def _leave_card(home: Path) -> None:
+def _write_service_info(home: Path) -> None:
     script = Path(__file__).with_name("hook.py")
     (draft := home / f"{CARD}.new").write_text(f"{os.getpid()}\n{sys.executable}\n{script}\n")
     draft.replace(home / CARD)
 
 
-def _keep_hold(app: App) -> None:
-    """It follows the person and not the hooks, since a turn may end while the service restarts."""
+def _update_hold_file(app: App) -> None:
+    """Touches the file that tells hooks to wait while the person is away, and otherwise removes it.
+
+    It stays when the service stops, since a turn may end during a restart.
+    """
     desk = app.load(Desk, DESK)
     if desk.away_since and app.machine in desk.followed:
         (app.home / HOLD).touch()
@@ -71,7 +74,7 @@ def _keep_hold(app: App) -> None:
 
 class Hooks:
     def __init__(self, app: App) -> None:
-        self._app, self._replies = app, dict[str, list[int]]()  # the log's position at each
+        self._app, self._replies = app, dict[str, list[int]]()  # by session, the log position of each reply
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         gone = None
@@ -99,7 +102,7 @@ class Hooks:
             if gone.done() or writer.is_closing():
                 raise ConnectionResetError
             _encode(writer, {"decision": "block", "reason": REPLY + ask.text})
-            if self._used_a_tool(native):  # the record may have been behind when the hook came
+            if self._used_a_tool(native):  # the session file may have lagged when the hook came
                 del self._replies[native]
             self._replies.setdefault(native, []).append(app.journal.log.head().position)
             replied.set_result(None)
@@ -113,7 +116,7 @@ class Hooks:
         )
         try:
             if free:
-                _keep_hold(app)
+                _update_hold_file(app)
                 app.terminals.open(native, line)
             while free and not gone.done() and not replied.done():
                 changed, left = app.changed, brief - time.monotonic()
@@ -138,8 +141,8 @@ class Hooks:
 
     async def _asked(self, key: str, event: Json, gone: asyncio.Future[None]) -> Json | None:
         app, native, action = self._app, event["session_id"], action_of(event["tool_name"], event["tool_input"])
-        await terminal_requests.recorded(app, native, lambda session: session.running or gone.done(), 10)
-        ready = await terminal_requests.recorded(
+        await terminal_requests.wait_for_session(app, native, lambda session: session.running or gone.done(), 10)
+        ready = await terminal_requests.wait_for_session(
             app, native, lambda now: "agent_id" in event or self._call(now, action), 1
         )
         verdict = ready and await terminal_requests.ask_person(app, ready, key, self._call(ready, action), action, gone)
@@ -147,7 +150,7 @@ class Hooks:
         return {"hookSpecificOutput": said} if said else None
 
     def _call(self, session: Session, action: Action) -> str:
-        """The hook does not say which call it is about."""
+        """Finds the open tool call that has this action, since the hook does not name its call."""
         log, taken = self._app.journal.log, {each.call for each in session.approvals}
         for call, ref in reversed(session.calls):
             called = log.event(log.position_of(ref) or 0)

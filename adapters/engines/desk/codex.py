@@ -1,4 +1,4 @@
-"""A client of the daemon that Codex's terminals share. It listens to a thread only while that works."""
+"""Connects to the daemon that Codex's terminals share, and subscribes to each thread while it is active."""
 
 import asyncio
 from collections.abc import Callable
@@ -45,9 +45,10 @@ class Daemon:
         self._app, self._socket, self._notice = app, socket, notice
         self._tasks, self._numbers = asyncio.TaskGroup(), count()
         self._calls: dict[str, asyncio.Future[Json]] = {}
-        self._lines: dict[str, TerminalConnection] = {}
+        self._connections: dict[str, TerminalConnection] = {}
         self._threads: dict[str, Json] = {}  # those that it listens to
-        self._terminals: dict[str, list[terminals.Program]] = {}  # by thread, those open when it last began to work
+        # by thread, the terminals open when it last became active
+        self._terminals: dict[str, list[terminals.Program]] = {}
         self._items: dict[str, Json] = {}
         self._settled: dict[str, asyncio.Future[None]] = {}
 
@@ -62,11 +63,11 @@ class Daemon:
         except* ConnectionError:
             pass
         finally:
-            for thread, line in self._lines.items():
+            for thread, line in self._connections.items():
                 self._app.terminals.close(thread, line)
 
     async def _call(self, method: str, **params: object) -> Json:
-        """Gives the whole answer, with its `result` or its `error`."""
+        """Calls the daemon and returns its whole reply, which has `result` or `error`."""
         key = f"tapeline:{next(self._numbers)}"
         answer = self._calls[key] = asyncio.Future[Json]()
         await self._socket.send_json({"id": key, "method": method, "params": params})
@@ -78,7 +79,7 @@ class Daemon:
         await self._socket.send_json({"method": "initialized"})
         for thread in (await self._call("thread/loaded/list"))["result"]["data"]:
             read = await self._call("thread/read", threadId=thread)
-            self._moved(thread, read.get("result", {}).get("thread", {}).get("status", {}).get("type", "idle"))
+            self._status_changed(thread, read.get("result", {}).get("thread", {}).get("status", {}).get("type", "idle"))
         self._app.terminals.all_back()
 
     def _parse(self, line: Json) -> None:
@@ -89,11 +90,11 @@ class Daemon:
             case {"id": str(key)} if (answer := self._calls.pop(key, None)) and not answer.done():
                 answer.set_result(line)
             case {"method": "thread/status/changed", "params": {"threadId": thread, "status": {"type": state}}}:
-                self._moved(thread, state)
+                self._status_changed(thread, state)
             case {"method": "thread/started", "params": {"thread": {"id": thread, "ephemeral": False}}}:
-                self._moved(thread, "idle")
+                self._status_changed(thread, "idle")
             case {"method": "thread/closed", "params": {"threadId": thread}}:
-                self._moved(thread, "notLoaded")
+                self._status_changed(thread, "notLoaded")
             case {"method": "item/started", "params": {"item": item}}:
                 self._items[item["id"]] = item
             case {"method": "item/completed", "params": {"item": item}}:
@@ -101,18 +102,21 @@ class Daemon:
             case {"method": "serverRequest/resolved", "params": {"requestId": key}} if str(key) in self._settled:
                 self._settled.pop(str(key)).set_result(None)
 
-    def _moved(self, thread: str, state: str) -> None:
+    def _status_changed(self, thread: str, state: str) -> None:
         if thread not in self._terminals or (state == "active" and thread not in self._threads):
             self._terminals[thread] = [each for each in terminals.foreign("codex") if "app-server" not in each.words]
         if state != "notLoaded":
-            self._app.terminals.open(thread, self._lines.setdefault(thread, partial(self._prompt, thread)))
-        elif line := self._lines.pop(thread, None):
+            self._app.terminals.open(thread, self._connections.setdefault(thread, partial(self._prompt, thread)))
+        elif line := self._connections.pop(thread, None):
             self._app.terminals.close(thread, line)
             del self._terminals[thread]
         self._tasks.create_task(self._listen(thread) if state == "active" else self._leave(thread))
 
     async def _listen(self, thread: str) -> None:
-        """Open requests come again on resuming. A thread with no record yet refuses, and is tried at its next move."""
+        """Subscribes to a thread, which makes the daemon repeat its open requests.
+
+        This fails while the thread has no session file, and is retried at its next status change.
+        """
         if thread not in self._threads:
             self._threads[thread] = {}
             answer = await self._call("thread/resume", threadId=thread, excludeTurns=True, initialTurnsPage=LAST_TURN)
@@ -123,10 +127,10 @@ class Daemon:
             else:
                 self._threads.pop(thread, None)
         if path := self._threads.get(thread, {}).get("path"):
-            self._notice(Path(path))  # macOS announces nothing of a file that stays open
+            self._notice(Path(path))  # macOS reports no changes to a file that stays open
 
     async def _leave(self, thread: str) -> None:
-        """Or the daemon would keep it loaded after its terminal has closed."""
+        """Unsubscribes from a thread, so that the daemon can unload it once its terminal closes."""
         if (known := self._threads.pop(thread, None)) is not None:
             await self._call("thread/unsubscribe", threadId=thread)
             if path := known.get("path"):
@@ -134,9 +138,10 @@ class Daemon:
                 self._notice(Path(path))
 
     async def _is_shown(self, thread: str) -> bool:
-        """Whether its terminal is still open. The daemon keeps a thread for a minute more, and does not say who has it.
+        """Whether the thread's terminal is still open.
 
-        So every terminal that may have been the one must still run: those in its folder, or else all.
+        The daemon keeps a thread a minute longer, and does not say which terminal has it. So all candidates must still
+        be running: those in the thread's folder, or else all.
         """
         folder = (await self._call("thread/read", threadId=thread)).get("result", {}).get("thread", {}).get("cwd")
         everyone = self._terminals.get(thread, [])
@@ -147,18 +152,18 @@ class Daemon:
         if not await self._is_shown(thread):  # it would run under the terminal's settings, with nobody watching
             raise ConnectionRefusedError
         images = [{"type": "image", "url": translation.data_url(each)} for each in ask.images]
-        with suppress(TimeoutError):  # it may have arrived, which the record will show
+        with suppress(TimeoutError):  # it may have arrived; the session file will show
             said = [*images, {"type": "text", "text": ask.text}]
             if "error" in await self._call("turn/start", threadId=thread, input=said, clientUserMessageId=ask.turn):
                 raise ConnectionRefusedError
 
     async def _asked(self, request: Json, settled: asyncio.Future[None]) -> None:
-        """One that cannot be put to a person is left to the terminal."""
+        """Passes a request on to the person. One that Tapeline cannot show is left to the terminal."""
         given = request["params"]
         if not (asked := requests.asked(request, self._items)):
             return
         native = self._threads.get(given["threadId"], {}).get("parentThreadId") or given["threadId"]
-        if not (session := await terminal_requests.recorded(self._app, native, lambda now: now.running, 10)):
+        if not (session := await terminal_requests.wait_for_session(self._app, native, lambda now: now.running, 10)):
             return
         key = sha256(f"{given.get('turnId')} {asked[0]} {request['id']}".encode()).hexdigest()[:16]
         if verdict := await terminal_requests.ask_person(self._app, session, key, *asked, settled):

@@ -12,18 +12,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 CARD, HOLD = "hooks.card", "hooks.hold"
-TAKEN_SECONDS = 1  # at the desk, a service that has not taken a turn's end by then is left alone
+TAKEN_SECONDS = 1  # unless the person is away, how long the service has to acknowledge a turn's end
 SILENT_SECONDS = 30  # for a service that runs but does not answer, as during /restart
 DIALOG_SECONDS = 3  # for the dialog to open
 LOOK_SECONDS = 0.2
 
-ABSENT, REACHED, TAKEN = range(3)  # how far the event has come
+ABSENT, REACHED, TAKEN = range(3)  # no service; connected; event acknowledged
 Patience = Callable[[int], bool]
-"""Whether to wait on, given that."""
+"""Takes one of those stages, and returns whether to keep waiting."""
 
 
 class Hold:
-    """True while the person is away and the service lives: it has its process, which a restart keeps, and stirs."""
+    """Says to wait while the person is away, the service's process exists and the hold file keeps being touched."""
 
     def __init__(self) -> None:
         self._touched, self._until = 0.0, 0.0
@@ -38,14 +38,20 @@ class Hold:
 
 
 def for_a_reply() -> Patience:
-    """It holds the terminal up, so it never waits for a service that is down."""
+    """Returns how long the Stop hook waits for a reply.
+
+    It blocks the terminal, so it never waits for a dead service.
+    """
     held, began = Hold(), time.monotonic()
     seconds = {ABSENT: 0, REACHED: TAKEN_SECONDS, TAKEN: SILENT_SECONDS}
     return lambda stage: held(stage) or time.monotonic() < began + seconds[stage]
 
 
 def for_a_decision(event: bytes) -> Patience:
-    """It holds nothing up, so it lasts as long as the dialog. After a yes there, only Claude Code's note tells."""
+    """Returns how long the permission hook waits: while the terminal's dialog is open, since it blocks nothing.
+
+    Only Claude Code's status file shows that the dialog was answered there.
+    """
     import json
 
     given, shown, due = json.loads(event), False, time.monotonic() + DIALOG_SECONDS
@@ -67,7 +73,7 @@ def for_a_decision(event: bytes) -> Patience:
 
 
 def relay(event: bytes) -> bytes:
-    """The service says that it has the event with an empty line, and answers with a second one."""
+    """Sends the event to the service, and returns its answer. An empty line comes first, as the acknowledgement."""
     key, parent = os.urandom(8).hex().encode(), os.getppid()
     patience = for_a_reply() if b'"hook_event_name":"Stop"' in event else for_a_decision(event)
 

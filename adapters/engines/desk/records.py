@@ -1,4 +1,4 @@
-"""Notices when an engine writes to its record, and has the new part read."""
+"""Watches the engines' session files, and imports what is added to them."""
 
 import asyncio
 import logging
@@ -16,13 +16,15 @@ from adapters.app.usecases import terminal_recording
 from adapters.engines import terminals, transcripts
 from adapters.engines.protocol import protocol_of
 
-LOOK_SECONDS = 0.5  # for a folder that is not there yet, or at a record that Tapeline's own engine has
+LOOK_SECONDS = 0.5  # between retries for a missing folder, or a file that Tapeline's own engine is using
 
 
-class Records:
+class SessionFileWatcher:
     def __init__(self, app: App) -> None:
         self._app, self._noticed = app, Signal()
-        self.folders = {terminals.home(each, app.config) / protocol_of(each).RECORDS.folder: each for each in ENGINES}
+        self.folders = {
+            terminals.home(each, app.config) / protocol_of(each).SESSION_FILES.folder: each for each in ENGINES
+        }
         self.folders |= {folder: each for each in ENGINES for folder in protocol_of(each).other_folders(app.config, "")}
         self._changed: set[Path] = set()
         self._backlog: list[Transcript] = []
@@ -44,26 +46,26 @@ class Records:
             try:
                 await stop.wait()
             finally:
-                stop.set()  # merely cancelled, the watch would hold the service's end up for five seconds
+                stop.set()  # cancelling alone would delay the service's exit by five seconds
 
     async def _parse(self, engine: str, folder: Path, stop: asyncio.Event) -> None:
         pace: Json = {"debounce": 200, "step": 100, "ignore_permission_denied": True, "stop_event": stop}
         async for changes in awatch(folder, watch_filter=None, recursive=engine != "opencode", **pace):
             for path in {Path(name) for _, name in changes}:
                 if path == folder and not folder.is_dir():
-                    raise FileNotFoundError(folder)  # and start again
+                    raise FileNotFoundError(folder)  # the worker is then restarted
                 for file in path.rglob("*.jsonl") if engine != "opencode" and path.is_dir() else [path]:
                     if file.suffix == ".jsonl" or file.match("opencode*.db") or file.match("opencode*.db-wal"):
                         self.notice(file.with_name(file.name.removesuffix("-wal")))
 
     async def _sweep(self, engine: str) -> None:
-        files = await asyncio.to_thread(terminals.records, engine, self._app.config)
+        files = await asyncio.to_thread(terminals.session_files, engine, self._app.config)
         found = await asyncio.to_thread(transcripts.read, files, logger().warning)
         self._backlog += [each for each in found if terminal_recording.behind(self._app, each)]
         self._noticed.fire()
 
     async def read(self) -> None:
-        """What has just changed comes before what is old."""
+        """Imports changed session files for ever. Fresh changes go before the backlog."""
         while True:
             noticed = self._noticed.next
             changed, self._changed = [each for each in self._changed if each.is_file()], set()
@@ -83,5 +85,5 @@ class Records:
                 and await terminal_recording.record_new_rows(self._app, transcript) is None
             ):
                 self._deferred[transcript.source] = transcript
-        except Exception:  # one bad record blocks no other
+        except Exception:  # one bad file must not block the others
             logger().exception("A terminal's session file could not be read.", source=transcript.source)

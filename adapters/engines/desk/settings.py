@@ -1,4 +1,4 @@
-"""Tapeline's hooks in Claude Code's settings, beside the person's own."""
+"""Adds Tapeline's hooks to Claude Code's settings and removes them, leaving the person's own hooks alone."""
 
 import json
 import os
@@ -21,8 +21,11 @@ EVENTS: dict[str, Json] = {
 
 
 def command(home: Path, event: str) -> str:
-    """Without the service, only the shell's own commands run. While away, a request may wait beside its dialog."""
-    away = f" || [ -f {shlex.quote(str(home / HOLD))} ]" * (event == "PermissionRequest")
+    """Builds a hook's shell command, which starts Python only if the service runs.
+
+    While the person is away, a permission request also waits for a service that is down.
+    """
+    away = f" || [ -f {shlex.quote(str(home / HOLD))} ]" if event == "PermissionRequest" else ""
     tests = (
         f'[ "$CLAUDE_CODE_ENTRYPOINT" = cli ] && [ -z "${MARK}" ]',
         f"{{ read -r pid && read -r python && read -r script; }} 2>/dev/null < {shlex.quote(str(home / CARD))}",

@@ -1,4 +1,4 @@
-"""The service's worker for terminals. What it needs is loaded only once they are followed."""
+"""Runs the workers for terminals while they are followed. Their modules are imported only then."""
 
 import asyncio
 import time
@@ -17,15 +17,15 @@ async def follow(app: App) -> None:
         await _until(app, True)
         app.terminals.back_by = time.time() + terminal_requests.RETURN_SECONDS
         from adapters.engines.desk import claude, codex
-        from adapters.engines.desk.records import Records
+        from adapters.engines.desk.records import SessionFileWatcher
 
-        records = Records(app)
+        watcher = SessionFileWatcher(app)
         workers: dict[str, Worker] = {
-            "terminals' session files": records.read,
+            "terminals' session files": watcher.read,
             "Claude Code's hooks": partial(claude.serve, app),
-            "Codex's daemon": partial(codex.attach, app, records.notice),
+            "Codex's daemon": partial(codex.attach, app, watcher.notice),
         }
-        workers |= {f"the session files in {folder}": partial(records.watch, folder) for folder in records.folders}
+        workers |= {f"the session files in {folder}": partial(watcher.watch, folder) for folder in watcher.folders}
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(restart_on_failure(name, work)) for name, work in workers.items()]
             await _until(app, False)

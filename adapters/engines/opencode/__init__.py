@@ -1,4 +1,4 @@
-"""OpenCode, through its server. A relay stands in for the engine's program, so it is kept like the others."""
+"""Drives OpenCode through its HTTP server. A relay process speaks JSON lines, so it is spooled like any engine."""
 
 from adapters.engines.opencode.protocol import OpenCode as PROTOCOL
 

@@ -25,7 +25,7 @@ def expanded(outgoing: Json, known: list[Json]) -> Json:
 
 
 def _filled(template: str, arguments: str) -> str:
-    """The highest number takes all the words that are left."""
+    """Fills in a template's `$ARGUMENTS`, `$1`, `$2` and so on. The highest number takes all remaining words."""
     if not (places := PLACE.findall(template)):
         return f"{template}\n\n{arguments}".strip()
     words = ["".join(each) for each in WORD.findall(arguments)]

@@ -1,4 +1,4 @@
-"""A relay's connection to the server, for one folder."""
+"""Connects a relay to OpenCode's HTTP server, for one folder."""
 
 import asyncio
 import json

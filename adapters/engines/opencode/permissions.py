@@ -1,4 +1,4 @@
-"""The settings under which an OpenCode server asks before each tool, and the proof that it has them."""
+"""Builds the settings that make an OpenCode server ask before each tool call, and checks that it has them."""
 
 import json
 import re
@@ -12,7 +12,10 @@ CONTENT = "OPENCODE_CONFIG_CONTENT"
 
 
 def variables(inherited: Mapping[str, str]) -> dict[str, str]:
-    """Raises `ValueError` if the settings in `inherited` are no JSON."""
+    """Returns the environment variables for such a server.
+
+    Raises `ValueError` if the inherited settings are not JSON.
+    """
     settings = json.loads(inherited.get(CONTENT) or "{}")
     plugins = [*settings.get("plugin", ()), Path(__file__).with_name("gate.js").as_uri()]
     return {
@@ -23,7 +26,10 @@ def variables(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def foreign_plugin(folder: Path) -> Path | None:
-    """The server runs a repository's plugins as soon as it opens the folder, though told to skip its settings."""
+    """Finds a plugin that the repository brings, if any.
+
+    The server would run it on opening the folder, even when told to skip the repository's settings.
+    """
     for each in (folder, *folder.parents):
         if each == Path.home():
             break
@@ -38,7 +44,7 @@ def foreign_plugin(folder: Path) -> Path | None:
 
 
 def breach(agents: list[dict[str, Any]]) -> str:
-    """What would run unasked, by the rules that the server has worked out. The last rule that matches wins."""
+    """Returns why the server's rules would let a tool run without asking, or "". The last matching rule wins."""
     for agent in agents:
         if not any(rule["permission"] == MARKER for rule in agent["permission"]):
             return "it has not loaded Tapeline's plugin"

@@ -1,4 +1,4 @@
-"""The relay's lines, in both directions. It repeats events when it catches up, so each counts only once here."""
+"""Translates between Tapeline and the OpenCode relay's lines, and ignores the events that the relay repeats."""
 
 import json
 import os
@@ -24,7 +24,7 @@ from adapters.app.ports.engines import (
 from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.opencode import terminal, tools
-from adapters.engines.protocol import SERVERS, EngineProtocol, Records
+from adapters.engines.protocol import SERVERS, EngineProtocol, SessionFiles
 from adapters.engines.turn_tracker import PLAN_DECLINED, TurnTracker, after_plan
 from domain.action import Action
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
@@ -48,7 +48,7 @@ class OpenCode(EngineProtocol):
     OLDEST = (1, 19, 5)
     PACKAGE = "opencode-ai"
     RESUME = "opencode --session"
-    RECORDS = Records("XDG_DATA_HOME", "~/.local/share", "opencode", "opencode/opencode*.db")
+    SESSION_FILES = SessionFiles("XDG_DATA_HOME", "~/.local/share", "opencode", "opencode/opencode*.db")
     LOG_IN = "Run `opencode auth login` in a terminal, or set your provider's API key."
 
     def __init__(self, spec: LaunchSpec, config: Config) -> None:
@@ -57,7 +57,7 @@ class OpenCode(EngineProtocol):
         self._offered: Json = {}
         self._session = self._model = self._said = self._agent = ""
         self._error: Json | None = None
-        self._images = False  # whether the model of the next message gets any
+        self._images = False  # whether the latest prompt has images
         self._done: set[str] = set()
         self._writers: dict[str, Json] = {}  # the turn's messages from the model
         self._streaming: set[str] = set()  # the parts that are the answer's text
@@ -81,7 +81,7 @@ class OpenCode(EngineProtocol):
                 "Use an https:// `url` under [opencode], or set `allow_http = true` there."
             )
         server = {"program": [*program, "serve", *given.args], "hostname": given.hostname, "port": given.port}
-        # A server that outlived a change of its settings is not the one to join.
+        # Changed settings give a new key, so that a server with the old ones is not reused.
         key = sha256(json.dumps([os.fspath(files.parent), server, given.env]).encode()).hexdigest()[:12]
         settings = (
             self.spec.model_dump(include={"folder", "native", "gated", "tools"})
@@ -147,7 +147,7 @@ class OpenCode(EngineProtocol):
             case "question.asked" if self._first(given["id"]):
                 call, action = (
                     (given.get("tool") or {}).get("callID", ""),
-                    translation.asking("question", given["questions"]),
+                    translation.question_action("question", given["questions"]),
                 )
                 yield ApprovalRequested(approval=given["id"], call=call, action=action)
             case "permission.replied" | "question.replied" | "question.rejected":
@@ -156,7 +156,7 @@ class OpenCode(EngineProtocol):
                 yield translation.todos((each["content"], each["status"]) for each in given["todos"])
             case "session.status" if given["status"]["type"] == "retry":
                 text = given["status"]["message"]
-                yield EngineErrorReported(trouble=translation.trouble_in(text) or "retry", text=text)
+                yield EngineErrorReported(trouble=translation.error_kind(text) or "retry", text=text)
             case "session.error" if ours:
                 self._error = self._error or given.get("error")  # a second one holds only a stack trace
             case str(kind) if kind.startswith("relay."):
@@ -209,7 +209,7 @@ class OpenCode(EngineProtocol):
             data = self._error.get("data") or {}
             text = data.get("message") or self._error["name"]
             return self._tracker.fail(
-                text, translation.trouble_in(f"{self._error['name']} {data.get('statusCode')} {text}")
+                text, translation.error_kind(f"{self._error['name']} {data.get('statusCode')} {text}")
             )
         if self._agent == "plan" and self._said:
             return self._tracker.propose(last, self._said)

@@ -1,4 +1,4 @@
-"""OpenCode's record, which is one SQLite file for all sessions."""
+"""Reads OpenCode's sessions, which are all in one SQLite file."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from adapters.app.ports.transcripts import Transcript, TranscriptRow, Warn
 from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.opencode import tools
-from adapters.engines.reader import DAMAGE, end, piece, prompt
+from adapters.engines.reader import DAMAGE, end, prompt, transcript_row
 from adapters.engines.terminals import database
 from domain.engine import EngineEvent, ReasoningWritten, TextWritten, ToolCalled, UsageReported
 
@@ -31,7 +31,7 @@ def sessions_in(path: Path, complain: Warn, only: str) -> list[Transcript]:
 
 
 def _read(path: Path, session: str, complain: Warn, place: int, memo: str) -> Iterator[TranscriptRow]:
-    """The place is the time of a message. The last one is left for later while it is being written."""
+    """Yields the session's messages created after the time `place`. An incomplete last message is left for later."""
     with database(path) as db:
         messages = db.execute(MESSAGES, (session, place)).fetchall()
         for key, created, data in messages:
@@ -42,7 +42,7 @@ def _read(path: Path, session: str, complain: Warn, place: int, memo: str) -> It
                 whole = parts if message["role"] == "user" else message["time"].get("completed")
                 if not whole and key == messages[-1][0]:
                     return
-                yield piece(created, "", created / 1000, _events(message, parts))
+                yield transcript_row(created, "", created / 1000, _events(message, parts))
             except DAMAGE as error:
                 complain(f"{path}: message {key} is damaged, and was left out ({type(error).__name__}).")
 

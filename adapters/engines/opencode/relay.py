@@ -1,7 +1,7 @@
-"""Speaks JSON lines on stdio for one session of an OpenCode server. It is run as a program, with its settings as JSON.
+"""Relays one session of an OpenCode server as JSON lines on stdio. It runs as a program, with its settings as JSON.
 
-It passes on the events of the session and its subagents, some more than once, and adds lines of its own, whose types
-start with "relay.". The stream has no replay, so after a gap or a silence it asks for what it may have missed.
+It passes on the events of the session and its subagents, some more than once, and adds its own, whose types start with
+"relay.". The server cannot replay events, so after a gap or a silence the relay fetches what it may have missed.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ BROKE_OFF = "The connection to OpenCode's server broke off."
 
 
 def _fresh_id(kind: str) -> str:
-    """In the server's own form, which sorts by time."""
+    """Makes an id in the server's own format, which sorts by time."""
     return f"{kind}_{(int(time.time() * 1000) << 12) % (1 << 48):012x}{token_hex(7)}"
 
 
@@ -52,8 +52,8 @@ class Relay:
         print(line.replace(password, "[secret]") if self._link.own and password else line, flush=True)
 
     async def run(self) -> None:
-        loop, orders = asyncio.get_running_loop(), asyncio.StreamReader(limit=1 << 30)
-        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), sys.stdin)
+        loop, requests = asyncio.get_running_loop(), asyncio.StreamReader(limit=1 << 30)
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(requests), sys.stdin)
         main = asyncio.current_task()
         assert main
         loop.add_signal_handler(signal.SIGTERM, main.cancel)
@@ -61,8 +61,8 @@ class Relay:
         try:
             with suppress(Unavailable, httpx.HTTPError, ValueError):  # the turn that needs it tries again, and says why
                 await self._prepare()
-            while line := await orders.readline():
-                await self._obey(json.loads(line))
+            while line := await requests.readline():
+                await self._handle(json.loads(line))
         except (Unavailable, httpx.HTTPError, ValueError) as error:
             print(f"The connection to its server broke: {error}", file=sys.stderr)
         finally:
@@ -73,7 +73,10 @@ class Relay:
             os._exit(0)
 
     async def _prepare(self) -> None:
-        """All that is slow. The session is made with its first prompt, so a relay that is never used leaves nothing."""
+        """Does the slow setup before the first prompt.
+
+        That prompt creates the session, so an unused relay leaves none.
+        """
         link = self._link
         await link.open()
         self._listener = self._listener or asyncio.create_task(self._listen())
@@ -102,7 +105,7 @@ class Relay:
         await self._subscribed.wait()
         self._ready = True
 
-    async def _obey(self, outgoing: Json) -> None:
+    async def _handle(self, outgoing: Json) -> None:
         match outgoing:
             case {"do": "prompt" | "survey"}:
                 try:
@@ -127,7 +130,7 @@ class Relay:
                 self.tell("relay.echo", **outgoing)
 
     async def _reply(self, path: str, body: Json) -> None:
-        """A second try is safe: a request that is already answered gives 404."""
+        """Posts a reply, and retries until the server is reached. That is safe, since an answered request gives 404."""
         while True:
             with suppress(httpx.TransportError):
                 with suppress(httpx.HTTPStatusError):

@@ -1,7 +1,7 @@
-"""The one server that all relays share, and the warden that ends it when the last of them has gone.
+"""Starts the OpenCode server that all relays share, under a supervisor process that ends it after the last relay.
 
-Three locks in the shared folder do this, and a process loses its locks however it dies: each relay shares `users`,
-the warden holds `alive`, and whoever looks for the server or starts it holds `start`.
+This uses three file locks, which a process loses however it dies: each relay shares `users`, the supervisor holds
+`alive`, and whoever looks for the server or starts it holds `start`.
 """
 
 import fcntl
@@ -24,7 +24,7 @@ LINGER_SECONDS = 2  # a change of model ends one relay just before the next one 
 
 
 class Unavailable(Exception):
-    """Says why, in words for the person."""
+    """The server cannot be used. The text tells the person why."""
 
 
 def _lock(path: Path, how: int) -> int | None:
@@ -48,7 +48,7 @@ def runs(folder: Path) -> bool:
 
 
 def join(folder: Path, program: list[str], hostname: str, port: int) -> tuple[str, str]:
-    """Its address and password. The caller counts as a user until it exits."""
+    """Starts the server if needed, and returns its address and password. The caller counts as a user until it exits."""
     folder.mkdir(0o700, exist_ok=True)
     _lock(folder / "users", fcntl.LOCK_SH)
     starting = _lock(folder / "start", fcntl.LOCK_EX)
@@ -62,13 +62,13 @@ def join(folder: Path, program: list[str], hostname: str, port: int) -> tuple[st
 
 
 def _free_port() -> int:
-    """Given 0, OpenCode would take the port that the person's own server expects."""
+    """Finds a free port. Given 0, OpenCode would take the default port, which the person's own server needs."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 
 
 def _start(folder: Path, command: list[str]) -> None:
-    processes.end_all(folder.name)  # a warden that was killed leaves its server
+    processes.end_all(folder.name)  # a killed supervisor leaves its server running
     try:
         gate = permissions.variables(os.environ)
     except ValueError as error:

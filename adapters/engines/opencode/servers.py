@@ -11,7 +11,7 @@ from adapters.app.system.json_type import Json
 from adapters.engines.opencode.link import Link
 
 NOTHING = {"permission": "*", "pattern": "*", "action": "deny"}  # a denied tool is not offered
-LATEST = "-latest"  # among the servers' names, for when the launch that last set them began
+LATEST = "-latest"  # a key among the server names: the start time of the launch that last set them
 WEB = ("webfetch", "websearch", "tapeline_fetch")
 
 
@@ -31,7 +31,10 @@ def _digest(value: object) -> str:
 
 
 async def provide(link: Link, settings: Json) -> None:
-    """One that runs as it is wanted is left alone, since another session may be using it."""
+    """Connects the launch's MCP servers.
+
+    One that already runs with the same settings is left alone, since another session may be using it.
+    """
     wanted = {each["name"]: _config(each) for each in json.loads(Path(settings["servers"]).read_bytes())}
     if not wanted:
         return

@@ -1,6 +1,7 @@
-"""An OpenCode names its session only in its arguments. Later it may pick any of its project's from a list.
+"""Finds the terminals that may have an OpenCode session open.
 
-Whenever it opens one, it saves that session's model, so the time of that file bounds the sessions that it may show.
+Only the arguments name a session, and the person may later pick any of the project's from a list. OpenCode saves a
+model file whenever it opens a session, so that file's time limits which sessions it may be showing.
 """
 
 import sqlite3
@@ -14,8 +15,8 @@ from adapters.engines import terminals
 from adapters.engines.terminals import Program
 
 SESSION = "SELECT project_id, time_created / 1000.0 FROM session WHERE id = ?"
-PROJECTS = "SELECT directory, project_id FROM project_directory"  # the folders of all others are one project
-SLACK_SECONDS = 1  # a process's start is known only so well
+PROJECTS = "SELECT directory, project_id FROM project_directory"  # all unlisted folders share the project "global"
+SLACK_SECONDS = 1  # a process's start time is imprecise
 
 
 def holders(native: str, folder: str, config: Config, answered: float) -> Iterator[Holder]:
@@ -25,21 +26,21 @@ def holders(native: str, folder: str, config: Config, answered: float) -> Iterat
         if any(native in word for word in each.words):
             yield Holder()
         elif each.shares_home("opencode", config):
-            near, records = each.folder == Path(folder), terminals.records("opencode", config)
+            near, files = each.folder == Path(folder), terminals.session_files("opencode", config)
             if near and terminals.grown("opencode", config, native, folder, max(each.began, answered)):
                 yield Holder()
-            elif any(_may_have_opened(each, record, native, near=near) for record in records):
+            elif any(_may_have_opened(each, file, native, near=near) for file in files):
                 yield Holder(sure=False)
 
 
 def _joins_our_server(words: list[str], config: Config) -> bool:
-    """A client of OpenCode's writes nothing itself, and the server in `url` is the one that runs Tapeline's turns."""
+    """Whether the process is only a client of a server, or is the server in `url` that runs Tapeline's turns."""
     return "attach" in words or bool(config.opencode.url and {"serve", "web"} & set(words))
 
 
-def _may_have_opened(program: Program, record: Path, native: str, *, near: bool) -> bool:
+def _may_have_opened(program: Program, file: Path, native: str, *, near: bool) -> bool:
     try:
-        with terminals.database(record) as db:
+        with terminals.database(file) as db:
             found, projects = db.execute(SESSION, (native,)).fetchone(), dict(db.execute(PROJECTS))
     except sqlite3.Error:
         return True

@@ -1,4 +1,4 @@
-"""OpenCode's tools and requests as actions."""
+"""Describes OpenCode's tool calls and permission requests as `Action`s."""
 
 import posixpath
 import re
@@ -15,7 +15,7 @@ PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$", re
 
 
 def named(tool: str, servers: list[str]) -> str:
-    """OpenCode joins an MCP server's name and its tool's with one underscore."""
+    """Converts OpenCode's name for an MCP tool, `SERVER_TOOL`, to `mcp__SERVER__TOOL`."""
     for server in sorted(servers, key=len, reverse=True):
         if tool.startswith(start := re.sub(r"[^a-zA-Z0-9_-]", "_", server) + "_"):
             return f"mcp__{server}__{tool.removeprefix(start)}"
@@ -23,7 +23,7 @@ def named(tool: str, servers: list[str]) -> str:
 
 
 def action_of(tool: str, given: Json) -> Action:
-    return translation.understood(_known, tool, given)
+    return translation.describe_call(_known, tool, given)
 
 
 def _known(tool: str, given: Json) -> Action:
@@ -50,7 +50,7 @@ def _known(tool: str, given: Json) -> Action:
         case "webfetch" | "websearch":
             return Action(kind="web", tool=tool, detail=given.get("url") or given["query"])
         case "question":
-            return translation.asking(tool, given["questions"])
+            return translation.question_action(tool, given["questions"])
         case "task" if mentioned := tuple(filter(None, MENTION.findall(given["prompt"]))):
             # OpenCode reads the files that a subagent's prompt mentions, and asks nobody.
             return Action(kind="read", tool=tool, paths=mentioned, detail=given["prompt"])
@@ -60,10 +60,10 @@ def _known(tool: str, given: Json) -> Action:
 
 
 def requested(request: Json, call: Action | None) -> Action:
-    """A request says less than its call: not where a command runs, for one."""
+    """Combines a permission request with its tool call, which has more detail, such as where a command runs."""
     name, told = request["permission"], request.get("metadata") or {}
     if name == "doom_loop" or not call:
-        return translation.whole(name, {"patterns": request["patterns"], **told})
+        return translation.raw_action(name, {"patterns": request["patterns"], **told})
     if call.kind == "edit":  # the server knows best what it is about to change
         files = [each.get(key) for each in told.get("files", ()) for key in ("filePath", "movePath")]
         paths = tuple(filter(None, files or [told.get("filepath")])) or call.paths

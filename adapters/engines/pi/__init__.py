@@ -1,4 +1,4 @@
-"""Pi, through its RPC mode."""
+"""Drives Pi through its RPC mode."""
 
 from adapters.engines.pi.protocol import Pi as PROTOCOL
 

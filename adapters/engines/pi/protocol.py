@@ -1,4 +1,4 @@
-"""Pi's lines, in both directions. The id of each command says what it was for."""
+"""Translates between Tapeline and Pi's RPC lines. Each command's id says what it was for."""
 
 import json
 import re
@@ -22,7 +22,7 @@ from adapters.app.ports.engines import (
 from adapters.app.system.json_type import Json
 from adapters.engines import translation
 from adapters.engines.pi import terminal, tools
-from adapters.engines.protocol import EngineProtocol, Records
+from adapters.engines.protocol import EngineProtocol, SessionFiles
 from adapters.engines.turn_tracker import TurnTracker
 from domain.approval import ApprovalRequested, ApprovalWithdrawn, Verdict
 from domain.engine import (
@@ -37,7 +37,7 @@ from domain.policy.purposes import OWN_FETCH
 from domain.turn import TurnFinished
 
 GATE = "tapeline-gate"
-OURS = "tapeline:"  # starts whatever the gate says
+OURS = "tapeline:"  # the prefix of every message from gate.js
 LEVELS = ("off", "minimal", "low", "medium", "high")
 OFFERED = {"all": (), "web": ("--tools", OWN_FETCH), "none": ("--no-tools", "--no-mcp")}
 NO_GATE = "Pi did not load Tapeline's extension, so it would not ask for approvals. Check `args` under [pi]."
@@ -48,9 +48,10 @@ def _name(model: Json | None) -> str:
 
 
 def _as_typed(path: Path) -> str:
-    """From the home, which may be elsewhere on the session's own machine."""
-    inside = path.is_relative_to(Path.home())
-    return "~/" * inside + shlex.quote(str(path.relative_to(Path.home()) if inside else path))
+    """Writes a path for a shell, with `~` where it can, since the home folder may differ on the session's machine."""
+    if path.is_relative_to(Path.home()):
+        return "~/" + shlex.quote(str(path.relative_to(Path.home())))
+    return shlex.quote(str(path))
 
 
 class Pi(EngineProtocol):
@@ -58,7 +59,7 @@ class Pi(EngineProtocol):
     PACKAGE = "@earendil-works/pi-coding-agent"
     NODE = (22, 19)
     RESUME = "pi --session"
-    RECORDS = Records("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions", "sessions/**/*{}.jsonl")
+    SESSION_FILES = SessionFiles("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions", "sessions/**/*{}.jsonl")
     READS_ONCE = True
     LOG_IN = "Run `pi` in a terminal and type /login, or set your provider's API key."
 
@@ -175,7 +176,7 @@ class Pi(EngineProtocol):
                 yield from self._asked(line)
             case {"type": "auto_retry_start"}:
                 text = line.get("errorMessage", "")
-                yield EngineErrorReported(trouble=translation.trouble_in(text) or "retry", text=text)
+                yield EngineErrorReported(trouble=translation.error_kind(text) or "retry", text=text)
             case {"type": "agent_start"}:
                 self._runs += 1
                 yield from self._tracker.volunteer(f"{self._known['get_state']['sessionId']}-{self._runs}")
@@ -199,7 +200,7 @@ class Pi(EngineProtocol):
                 yield EngineEnded(reason=NO_GATE)
             case ["ask", turn, _] if not response["success"]:
                 error = response.get("error", "")
-                yield TurnFinished(turn=turn, outcome="failed", error=error, trouble=translation.trouble_in(error))
+                yield TurnFinished(turn=turn, outcome="failed", error=error, trouble=translation.error_kind(error))
             case ["ask", turn, _] if data.get("disposition") == "handled" and not self._tracker.turn:
                 yield TurnFinished(turn=turn, answer="\n".join(self._notes))  # an extension's command starts no run
                 self._notes = []
@@ -240,7 +241,7 @@ class Pi(EngineProtocol):
             return self._tracker.stop()
         if last.get("stopReason") == "error":
             error = last.get("errorMessage", "")
-            return self._tracker.fail(error, translation.trouble_in(error))
+            return self._tracker.fail(error, translation.error_kind(error))
         return self._tracker.finish()
 
     def _catalog(self, names: list[str]) -> Catalog:

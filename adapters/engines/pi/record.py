@@ -1,4 +1,4 @@
-"""The record that Pi keeps of a session."""
+"""Reads Pi's session files."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +12,7 @@ from domain.turn import Outcome
 ENDS: dict[str, Outcome] = {"stop": "completed", "length": "completed", "error": "failed", "aborted": "stopped"}
 
 
-class Record(Reader):
+class SessionFileReader(Reader):
     @staticmethod
     def opening(row: Json) -> Opening | None:
         match row:

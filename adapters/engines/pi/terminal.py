@@ -1,7 +1,7 @@
-"""Nothing tells which session a Pi shows: it wipes its arguments, and its list has the sessions of every folder.
+"""Finds the terminals that may have a Pi session open.
 
-So a session that begins while any Pi is open is *unlisted*. Its record has a folder of its own, below those that lists
-read, and only a Pi that starts later, and is pointed there, can open it.
+A running Pi wipes its arguments, and can pick any folder's session from its list. So a session that begins while a Pi
+is open is *unlisted*: its file goes in a folder that lists skip, and only a Pi that is pointed there can open it.
 """
 
 import json
@@ -21,7 +21,10 @@ FOLDER = "PI_CODING_AGENT_SESSION_DIR"
 
 
 def chosen_folders(config: Config, folder: str) -> list[Path]:
-    """Pi takes the first that is set, but a terminal need not have Tapeline's arguments and variables."""
+    """Lists every session folder that Pi's arguments, variables or settings name.
+
+    Pi uses only the first, but a terminal may have other arguments and variables than Tapeline.
+    """
     named = [value for name, value in pairwise(config.pi.args) if name == "--session-dir"]
     named.append((os.environ | config.pi.env).get(FOLDER, ""))
     for place in (terminals.home("pi", config), *([Path(folder, ".pi")] if folder else [])):
@@ -32,10 +35,10 @@ def chosen_folders(config: Config, folder: str) -> list[Path]:
 
 
 def own_folder(native: str, config: Config) -> Path | None:
-    """A session that a terminal begins after an unlisted one lies beside that."""
+    """Returns an unlisted session's folder, or None. Sessions that a terminal starts from one share its folder."""
     if native.startswith(UNLISTED):
         return terminals.home("pi", config) / "sessions/unlisted" / native
-    folders = (each.parent for each in terminals.record_of("pi", config, native, "")) if native else ()
+    folders = (each.parent for each in terminals.files_of("pi", config, native, "")) if native else ()
     return next((each for each in folders if each.name.startswith(UNLISTED)), None)
 
 
@@ -68,7 +71,7 @@ def _confined_to(program: terminals.Program) -> str:
 
 
 def _made(folder: Path) -> float:
-    """When the Pi that wrote its first record began, which that record's name says."""
+    """Returns when the folder's first session began, from that file's name."""
     with suppress(ValueError):
         stamp = min(each.name for each in folder.glob("*.jsonl"))[:19]
         return datetime.strptime(stamp, "%Y-%m-%dT%H-%M-%S").replace(tzinfo=UTC).timestamp() - 1

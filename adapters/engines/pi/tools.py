@@ -1,4 +1,4 @@
-"""Pi's tools as actions."""
+"""Describes Pi's tool calls as `Action`s."""
 
 import posixpath
 from urllib.parse import unquote, urlsplit
@@ -12,7 +12,7 @@ YES = "Yes"
 
 
 def action_of(tool: str, given: Json) -> Action:
-    return translation.understood(_known, tool, given)
+    return translation.describe_call(_known, tool, given)
 
 
 def _path(given: Json) -> str:
@@ -36,14 +36,14 @@ def _known(tool: str, given: Json) -> Action:
             diffs = (replacement(each["oldText"], each["newText"]) for each in given["edits"])
             return Action(kind="edit", tool=tool, paths=(_path(given),), diff="\n@@\n".join(diffs))
         case "ask_user":
-            return translation.asking(tool, given["questions"])
+            return translation.question_action(tool, given["questions"])
         case "codemode" | "tool_search":  # each tool that a script calls asks for itself
             return Action(kind="internal", tool=tool)
     raise KeyError(tool)
 
 
 def dialog(request: Json) -> Action:
-    """A question from one of the person's own extensions."""
+    """Describes a dialog of one of the person's own extensions as a question."""
     labels = (YES, "No") if request["method"] == "confirm" else request.get("options", ())
     text = "\n".join(filter(None, (request["title"], request.get("message"), request.get("prefill"))))
     question = Question(text=text, options=tuple(Option(label=label) for label in labels))

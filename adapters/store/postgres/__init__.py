@@ -1,1 +1,1 @@
-"""The log in PostgreSQL, for several machines."""
+"""Stores the log in PostgreSQL, so that several machines can share it."""

@@ -1,4 +1,7 @@
-"""Who is up and who leads, by advisory locks. They end with their connection, which ends when it falls silent."""
+"""Tracks which machines are up and elects a leader, with advisory locks.
+
+A lock ends with its connection, which the database closes when it falls silent.
+"""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -26,21 +29,21 @@ class PostgresCluster:
         self._locks = Link(log.database.link.url, f"SET idle_session_timeout = '{LEASE_SECONDS}s'")
         self._aside = Link(log.database.link.url, "SET synchronous_commit = off")
 
-    async def attend(self, others: Collection[str], *, lead: bool) -> LeaseStatus:
-        if failure := self._notifier.failure:  # one that cannot follow the log must not pass for being up
+    async def renew_locks(self, others: Collection[str], *, lead: bool) -> LeaseStatus:
+        if failure := self._notifier.failure:  # a machine that cannot follow the log must not count as up
             self._locks.close()
             raise Unwritable(failure)
         try:
             async with asyncio.timeout(LEASE_SECONDS):
-                roll = await asyncio.to_thread(self._attend, others, lead)
+                lease = await asyncio.to_thread(self._renew_locks, others, lead)
         except TimeoutError:
             self._abort()
             raise Unwritable(f"The database has not answered for {LEASE_SECONDS} s.") from None
-        if roll.position > self._log.head().position:  # in case the doorbell's connection is silently gone
+        if lease.position > self._log.head().position:  # in case the LISTEN connection has silently died
             self._notifier.catch_up()
-        return roll
+        return lease
 
-    def _attend(self, others: Collection[str], lead: bool) -> LeaseStatus:
+    def _renew_locks(self, others: Collection[str], lead: bool) -> LeaseStatus:
         with self._locks.use() as db:
             rows = db.execute(HELD).fetchall()
             ours = {key: mine for _, key, mine in rows}
@@ -56,7 +59,7 @@ class PostgresCluster:
 
     async def broadcast(self, line: str) -> None:
         def send() -> None:
-            # Each starts with its place, since a transaction's equal notifications would be merged.
+            # Each piece starts with its offset, since PostgreSQL merges equal notifications in a transaction.
             text = f"{line}\n"
             pieces = [f"{start} {text[start : start + PIECE]}" for start in range(0, len(text), PIECE)]
             with self._aside.use() as db:
@@ -64,7 +67,7 @@ class PostgresCluster:
 
         await asyncio.to_thread(send)
 
-    def tune_in(self, heard: Callable[[str], None]) -> None:
+    def subscribe(self, heard: Callable[[str], None]) -> None:
         self._notifier.previewed = heard
 
     def scrub(self) -> None:

@@ -1,4 +1,4 @@
-"""The log's rows in the database."""
+"""Reads and appends the log's rows in PostgreSQL."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -46,7 +46,7 @@ class Database:
         self.link = Link(url)
 
     def open(self) -> str:
-        """Makes the tables if there are none. Gives the name of the machine whose log was moved here, if any."""
+        """Creates the tables if needed. Returns the name of the machine whose log was moved here, if any."""
         with self.link.use() as db:
             if db.execute("SELECT to_regclass('tapeline.about')").fetchall() == [(None,)]:
                 from adapters.store.postgres.recorder import create
@@ -90,7 +90,7 @@ class Database:
         return [Linked(position, row, hashed) for row, (position, hashed) in zip(rows, links, strict=True)]
 
     def fill(self, rows: Iterator[list[Linked]], head: Head, founder: str, progress: Callable[[int], None]) -> None:
-        """All of another log, or nothing."""
+        """Copies another log into this empty database, in one transaction."""
         with self.link.use() as db, db.transaction():
             db.execute(f"SELECT pg_advisory_xact_lock({LOCKS}, {WRITING})")
             if self.head() == chain.GENESIS:
@@ -109,7 +109,10 @@ class Database:
             return chain.verify(rows, start, apart.head(), erased, progress)
 
     def scrub(self) -> None:
-        """Appends wait behind its lock, so it asks for that only briefly."""
+        """Rewrites the table of bodies, so that erased text leaves the disk.
+
+        Appends queue behind the lock that this needs, so each attempt waits for it only briefly.
+        """
         with closing(Link(self.link.url, "SET lock_timeout = '200ms'")) as apart, apart.use() as db:
             for _ in range(SCRUB_ATTEMPTS):
                 with suppress(psycopg.errors.LockNotAvailable):

@@ -1,4 +1,4 @@
-"""The names and numbers on which all machines agree."""
+"""Defines the channel names, error code and lock keys that all machines share."""
 
 from zlib import crc32
 

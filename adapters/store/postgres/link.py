@@ -1,4 +1,4 @@
-"""One connection to the database, which is made again after it breaks."""
+"""Holds one connection to the database, and reconnects after it breaks."""
 
 import os
 import socket
@@ -14,7 +14,7 @@ from adapters.app.ports.store import Unconfirmed, Unwritable
 from domain.values import Refused
 
 LOCAL = ("localhost", "127.0.0.1", "::1")
-OLDEST = 14  # the first that ends an idle session, and so frees the locks of a machine that sleeps
+OLDEST = 14  # the first version with idle_session_timeout, which frees a sleeping machine's locks
 # Both ends notice a silent network within ten seconds.
 DEFAULTS = {
     "application_name": "tapeline",
@@ -85,7 +85,7 @@ class Link:
         return db
 
     def abort(self) -> None:
-        """Ends the wait of whichever thread uses it. A tunnel or a frozen server can be silent past TCP's limits."""
+        """Shuts the socket down, to unblock the thread that uses it. A tunnel or a frozen server may never time out."""
         with suppress(psycopg.Error, OSError):
             if db := self._db:
                 with socket.socket(fileno=os.dup(db.fileno())) as line:

@@ -1,6 +1,6 @@
-"""The shared log as one machine has it. Appends go to the database, and reads to a mirror of it in the home.
+"""Gives one machine access to the shared log. Appends go to the database, and reads to a local SQLite mirror.
 
-So no read crosses the network or waits for it. A mirror that lags costs a conflict, after which it has caught up.
+No read waits for the network. If the mirror lags, an append conflicts, and the mirror then catches up.
 """
 
 import sqlite3
@@ -27,7 +27,7 @@ class PostgresLog(SQLiteLog):
         super().__init__(mirror)
         self.database = database
         self._writer, self._writing, self._checked = self._connect(), threading.RLock(), 0
-        self._writer.execute("PRAGMA synchronous = NORMAL")  # what a power cut takes is fetched again
+        self._writer.execute("PRAGMA synchronous = NORMAL")  # rows lost in a power cut are fetched again
 
     def append(self, events: Sequence[Event], secrets: Secrets) -> None:
         rows = [codec.encode(event, secrets) for event in events]
@@ -67,7 +67,10 @@ class PostgresLog(SQLiteLog):
                 self._take(page)
 
     def _check(self) -> None:
-        """Once for each connection, since the database may have been replaced meanwhile."""
+        """Checks that the database has the mirror's last event.
+
+        This is done for each new connection, since the database may have been replaced.
+        """
         if self.database.link.connected and self._checked == self.database.link.pid:
             return
         if not self.database.holds(head := self._head()):

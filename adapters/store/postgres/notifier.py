@@ -1,4 +1,4 @@
-"""NOTIFY as the doorbell. It also carries the previews, which are never stored."""
+"""Learns of other machines' events through LISTEN/NOTIFY. It also receives previews, which are never stored."""
 
 import asyncio
 import sqlite3
@@ -22,11 +22,11 @@ class PostgresNotifier:
         self._log, self._behind = log, asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
 
-    def listen(self, rung: Callable[[], None]) -> None:
-        self._tasks = [asyncio.create_task(self._hear()), asyncio.create_task(self._follow(rung))]
+    def listen(self, on_change: Callable[[], None]) -> None:
+        self._tasks = [asyncio.create_task(self._hear()), asyncio.create_task(self._follow(on_change))]
 
     def notify(self) -> None:
-        """Each append has rung already."""
+        """Does nothing, because each append has already sent a NOTIFY."""
 
     def catch_up(self) -> None:
         self._behind.set()
@@ -45,12 +45,12 @@ class PostgresNotifier:
                                 self.catch_up()
                         elif (pieces := pieces + note.payload.partition(" ")[2]).endswith(
                             "\n"
-                        ):  # one transaction's come together
+                        ):  # the pieces of one preview arrive together
                             self.previewed(pieces)
                             pieces = ""
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def _follow(self, rung: Callable[[], None]) -> None:
+    async def _follow(self, on_change: Callable[[], None]) -> None:
         while await self._behind.wait():
             self._behind.clear()
             try:
@@ -61,7 +61,7 @@ class PostgresNotifier:
                 self.catch_up()
             else:
                 self.failure = ""
-                rung()
+                on_change()
 
     def close(self) -> None:
         for task in self._tasks:

@@ -1,4 +1,4 @@
-"""Makes the tables: those of eventsourcing's recorder, and the chain and the bodies beside them."""
+"""Creates the PostgreSQL tables: those of eventsourcing's recorder, the hash chain and the bodies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +11,8 @@ from psycopg.sql import SQL, Composed
 from adapters.store.layout import FORMAT
 from adapters.store.postgres.keys import LOCKS, STALE_EPOCH, WRITING
 
-# An append is one statement, so no lock is held while the network is slow or a machine sleeps. It repeats
-# `chain.link`, and each mirror checks the one against the other.
+# An append is one statement, so no lock is held while the network is slow or a machine sleeps. It computes the same
+# hash as `chain.link`, and each mirror checks that the two agree.
 APPEND = rf"""
 CREATE FUNCTION tapeline.append(
     streams text[], versions bigint[], topics text[], states bytea[], contents bytea[], erased bigint[], epoch bigint
@@ -69,7 +69,7 @@ TABLES = (
 
 
 class Datastore(PostgresDatastore):
-    """On a connection of ours, since its own pool takes no TLS settings."""
+    """Runs eventsourcing's datastore on our own connection, since its pool takes no TLS settings."""
 
     def __init__(self, db: Connection[Any]) -> None:
         super().__init__("", "", "", "", "", schema="tapeline", originator_id_type="text")

@@ -89,4 +89,4 @@ def last_words(request: Request) -> None:
         event = request.app.journal.log.event(desk.last_finish(request.app.views, session.id) or 0)
         if not isinstance(event, TurnFinished):
             raise Refused("That session has no finished turn yet.")
-        change.say(request.chat, terminals.last_words(session, event))
+        change.say(request.chat, terminals.answer_message(session, event))

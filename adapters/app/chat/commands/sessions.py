@@ -7,7 +7,7 @@ from adapters.app.chat.keyboards import paged, ticked
 from adapters.app.config.schema import ENGINES
 from adapters.app.queries import session_settings
 from adapters.app.usecases import sessions
-from adapters.app.usecases.sessions import read_record
+from adapters.app.usecases.sessions import import_session_file
 from adapters.app.usecases.terminal_forks import again_in_fork
 from domain.event import stream_of
 from domain.message import Message, button, code, message
@@ -114,7 +114,7 @@ def resume(request: Request) -> Reply:
     """Switches to the session of a resume command that was sent to the chat, and queues any prompt after it."""
     engine, native, *prompt = request.args.split(maxsplit=2)
     if request.scope is None:
-        read_record(request.app, engine, native, request.peek().folder)
+        import_session_file(request.app, engine, native, request.peek().folder)
     key = lineage.session_of(request.app.views, native)
     if not key or not request.sees(listing.find(request.app.views, key).chat):
         raise Refused(
