@@ -10,7 +10,7 @@ Direction = Literal["undo", "redo"]
 
 
 class CheckpointWanted(Event, name="checkpoint.wanted"):
-    """A turn's first change was allowed. The engine waits for the checkpoint."""
+    """A turn's first change was allowed. It waits for the checkpoint."""
 
     turn: str
 

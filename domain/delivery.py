@@ -21,7 +21,7 @@ class DeliveryQueued(Event, name="delivery.queued"):
 
 
 class DeliveryAttempted(Event, name="delivery.attempted"):
-    """A call to Telegram is about to be made. If no outcome follows, it may have arrived."""
+    """A call to Telegram begins. If no outcome follows, it may have arrived."""
 
 
 class PartDelivered(Event, name="delivery.part_sent"):

@@ -29,7 +29,9 @@ class VersionedState(NamedTuple, Generic[S]):
     state: S
     version: int
 
-    def extended(self, event: Event, actor: str, session_id: str | None, **stamp: object) -> tuple[Event, "VersionedState[S]"]:
+    def extended(
+        self, event: Event, actor: str, session_id: str | None, **stamp: object
+    ) -> tuple[Event, "VersionedState[S]"]:
         """Stamps the event as the stream's next, and applies it. Its own actor and session override the given ones."""
         state, version = self.state, self.version + 1
         stamped = event.replace(
