@@ -59,7 +59,7 @@ async def test_an_answer_that_was_never_confirmed_is_sent_again_with_a_tap(chat)
     )
 
     def lose(change):
-        change.session = sent.session
+        change = change.about(sent.session)
         change.say(sent.chat, sent.message, key="lost")
         for _ in range(delivery.MOST_REPEATS + 1):
             change.do(delivery.attempt, Delivery("lost"))
