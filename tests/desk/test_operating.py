@@ -1,12 +1,11 @@
 """Tapeline as other programs drive it: `mcp`, `follow`, and the commands beneath them."""
 
 import json
-import shutil
 
 from mcp import Client, StdioServerParameters
 
 from tests.rig import TAPELINE, Call, Say, Shell
-from tests.rig.agents import ROOT
+from tests.rig.releases import copy_source
 
 
 async def test_the_official_client_drives_the_server(stage):
@@ -68,7 +67,7 @@ async def test_an_agent_of_tapelines_cannot_give_itself_more(chat):
 
 
 async def test_each_call_meets_what_a_new_command_would(stage):
-    shutil.copytree(ROOT / "projections", stage.home / "code/projections")
+    copy_source(stage.home / "code")
     stage.env["PYTHONPATH"] = str(stage.home / "code")
     key, config = (await stage.cli("new", "Pelican")).out.strip(), stage.state / "config.toml"
     async with Client(StdioServerParameters(command=TAPELINE, args=["mcp"], env=stage.env)) as client:

@@ -47,7 +47,7 @@ async def test_text_arrives_as_written_from_every_engine(chat, engine):
     table = "| Name | Size |\n|---|---|\n| a.py | 1 |"
     chat.ask(Say(f"{literal}\n\n{table}\n\n1. [docs](https://example.org/a)\n2. `x < y`", thinking="Thought"))
     shown = await chat.answer(literal)
-    assert shown.styled("text_link") == ["docs"] and shown.styled("code") == ["x < y"]
+    assert shown.styled("text_link") == ["docs"] and shown.styled("code") == ["$HOME/$USER", "__init__.py", "x < y"]
     assert "a.py" in shown.styled("pre")[0] and shown.styled("expandable_blockquote") == ["Thought"]
 
     (chat.project / "chart.png").write_bytes(png(1))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from inspect import isawaitable
 from typing import get_args
 
@@ -35,12 +35,12 @@ LONGEST_NOTE = 12_000
 FOUND = 20
 
 
-@dataclass(frozen=True)
 class Caller:
-    change: Change
-    session: Session  # with its mode filled in
-    chat: str | None
-    scope: str | None
+    """The session that calls a tool. It is no dataclass, so that pydantic validates only the agent's arguments."""
+
+    def __init__(self, change: Change, session: Session, chat: str | None, scope: str | None) -> None:
+        self.change, self.chat, self.scope = change, chat, scope
+        self.session = session  # with its mode filled in
 
     def say(self, said: Message) -> str:
         if not self.chat:
