@@ -224,7 +224,11 @@ class DetachedLaunch:
         self._extend(end + b"\n")
         line, overlong, self._line, self._overlong = self._line, self._overlong, bytearray(), False
         for report in self._translated(line, overlong):
-            yield report.replace(offset=self._offset) if isinstance(report, EngineEvent) else report
+            # An end at an offset that the log already has would mean that output was lost.
+            if isinstance(report, EngineEvent) and not isinstance(report, EngineEnded):
+                yield report.replace(offset=self._offset)
+            else:
+                yield report
 
     def _translated(self, line: bytearray, overlong: bool) -> Iterator[EngineOutput]:
         if overlong:

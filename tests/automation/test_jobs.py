@@ -100,8 +100,7 @@ async def test_repeated_failures_are_told_once(stage):
         failing.times = 0 if hours == 3 else failing.times
         shift_clock(stage, hours * 3600 + 5)
         await stage.start()
-        while len(await stage.events("run.finished")) < hours:
-            await asyncio.sleep(0.2)
+        await stage.logged("run.finished", hours)
         await command(stage, "/ping", "Pong")
         await stage.stop()
     assert stage.api.transcript().count("It broke") == stage.api.transcript().count("MENDED") == 1
@@ -116,7 +115,7 @@ async def test_a_trials_always_belongs_to_the_job_and_a_card_waits_for_the_deadl
     script = stage.model.script(Shell("mkdir -p made"), Say("RAN"))
     stage.api.tap(await command(stage, f"/cron add daily 3am Night: {script.cue}", "mode ask"), "Trial run")
     card = await stage.card("Always")
-    await asyncio.sleep(1.5)
+    await asyncio.sleep(1.5)  # past the deadline of a card in a chat
     assert "Always, for this job" in card.text and "Night is running" in stage.api.transcript()
     await command(stage, "/cron run Night", "never overlap")
     stage.api.tap(card, "Always")

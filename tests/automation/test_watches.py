@@ -91,8 +91,7 @@ async def test_a_page_that_fails_is_told_once_and_is_no_change(stage, site):
         site.status, site.body = status, body
         shift_clock(stage, hours * 3600 + 5)
         await stage.start()
-        while len(await stage.events("watch.checked")) <= hours:
-            await asyncio.sleep(0.1)
+        await stage.logged("watch.checked", hours + 1)
         await command(stage, "/ping", "Pong")
         await stage.stop()
     told = [shown.text for shown in stage.api.messages.values() if "👁" in shown.text]

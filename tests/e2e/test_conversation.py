@@ -198,7 +198,10 @@ async def test_a_task_that_died_with_its_engine_does_not_answer_the_next_prompt(
     chat.model.unprompted(Say("ABOUT THE TASK"))
     chat.ask(Call("Bash", {"command": "sleep 60", "description": "Wait", "run_in_background": True}), Say("BEGUN"))
     await chat.answer("BEGUN")
-    await asyncio.sleep(1)
+    await chat.until(lambda: "sleep 60" in chat.command_lines())
+    await chat.until(
+        lambda: any('"text":"BEGUN"' in each.read_text() for each in chat.home.glob(".claude/*/*/*.jsonl"))
+    )
     chat.kill_all()
     await chat.start()
     chat.ask(Say("MY OWN ANSWER"))

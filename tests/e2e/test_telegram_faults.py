@@ -48,7 +48,8 @@ async def test_an_answer_waits_out_an_outage_and_is_not_marked(chat, fault):
     await chat.api.refuse_connections() if fault == "refused" else chat.api.outage()
     await asyncio.sleep(0.1)
     hold.release()
-    await asyncio.sleep(2)
+    await chat.logged("turn.finished")
+    await chat.logged("delivery.deferred")
     await chat.api.accept_connections() if fault == "refused" else chat.api.heal()
     assert (await chat.answer("READY")).text == "READY"
     assert TOKEN not in chat.log()
@@ -60,7 +61,8 @@ async def test_a_flood_wait_is_kept_whole_across_a_crash_and_keeps_the_formattin
     await chat.until(lambda: fault.hits)
     began = time.monotonic()
     chat.api.say("/ping")
-    await asyncio.sleep(0.3)
+    await chat.logged("delivery.deferred")
+    await chat.until(lambda: not chat.api.pending)
     await chat.restart()
     shown = await chat.answer("BOLD")
     assert shown.at - began > 3.9

@@ -219,6 +219,12 @@ class Stage:
         assert result.code == 0, result.err
         return [event for event in result.lines if type in (None, event["type"])]
 
+    async def logged(self, type, count=1):
+        """Waits until the log has that many events of the type."""
+        async with asyncio.timeout(PATIENCE):
+            while len(await self.events(type)) < count:
+                await self.api.changes.next(self.RECHECK)
+
     # The chat.
 
     def ask(self, *steps, text="Please do", **more):

@@ -5,7 +5,9 @@ import json
 import re
 import shlex
 import shutil
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.desk.terminal import terminal
@@ -14,14 +16,29 @@ from tests.sessions.test_context import command, knows, turn
 
 ONE_SHOT = {"claude": ["-p"], "codex": ["exec"], "opencode": ["run"], "pi": ["-p"]}
 LISTS = {"opencode": "Sessions", "pi": "Resume Session"}
-CODEX_LETS_GO = 4  # seconds
+
+
+async def let_go(stage):
+    """Waits until the engine has written the first answer to its session file, and Codex has closed that file."""
+
+    def is_open():
+        paths = []
+        for process in stage.processes():
+            with suppress(psutil.Error):
+                paths += [each.path for each in process.open_files()]
+        return any("rollout-" in path or "thread-writer" in path for path in paths)
+
+    await stage.until(lambda: not is_open())
+    if stage.engine in ("claude", "pi"):
+        files = f".{stage.engine}/**/*.jsonl"
+        await stage.until(lambda: any('"text":"said-one"' in each.read_text() for each in stage.home.glob(files)))
 
 
 async def resume_line(stage):
     del stage.config["telegram"]["resume_line"]
     await stage.start()
     await turn(stage, "one")
-    await asyncio.sleep(CODEX_LETS_GO if stage.engine == "codex" else 1)
+    await let_go(stage)
     return (await stage.answer("said-one")).styled("pre")[0]
 
 
@@ -64,6 +81,7 @@ async def test_a_session_that_a_terminal_holds_gets_no_second_writer(stage, engi
     original, script = (await stage.events("session.opened"))[0]["session"], stage.model.script(Say("BY COMMAND"))
     followed = await stage.cli("follow", original, "--message", script.cue, "--events", "turn.finished", "--once")
     assert "in a fork" in followed.err and followed.lines[0]["data"]["answer"] == "BY COMMAND"
+    assert "machine went down" not in str(await stage.events("engine.ended"))
     hold.release()
     await running
     await command(stage, line, "asked-one")
@@ -221,7 +239,7 @@ async def test_codex_keeps_its_thread_while_a_background_command_runs(stage, eng
     await stage.start()
     await turn(stage, "one", Call("exec_command", {"cmd": "sleep 7; touch late", "yield_time_ms": 250}))
     await stage.until((stage.project / "late").exists)
-    await asyncio.sleep(CODEX_LETS_GO)
+    await let_go(stage)
     knows(await in_terminal(stage, (await stage.answer("said-one")).styled("pre")[0], "two"), "one")
 
 
