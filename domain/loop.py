@@ -27,5 +27,7 @@ def progress_line(loop: Loop, answer: str) -> str:
     if is_complete(answer):
         return f"🔁 Complete in round {loop.round} of {loop.rounds}."
     if loop.round >= loop.rounds:
-        return f"🔁 The limit of {loop.rounds} is reached, and the agent has not called the work complete."
+        return (
+            f"🔁 The limit of {loop.rounds} is reached, so the loop ends. The agent has not said that the work is done."
+        )
     return f"🔁 Round {loop.round} of {loop.rounds}. /stop ends the loop."

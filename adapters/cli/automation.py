@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from adapters.app.core.app import App
     from adapters.app.core.change import Change
 
-Words = Annotated[list[str], typer.Argument(metavar="WORDS...", help="The same text as in the chat's command.")]
+Words = Annotated[list[str], typer.Argument(metavar="WORDS...", help="One text, with or without quotes.")]
 Which = Annotated[list[str], typer.Argument(metavar="NAME_OR_ID")]
-Engine = Annotated[str | None, typer.Option(metavar="NAME")]
-Folder = Annotated[Path | None, typer.Option(metavar="DIR")]
+Engine = Annotated[str | None, typer.Option(metavar="NAME", help="claude, codex, opencode or pi.")]
+Folder = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the agent works.")]
 cron = add_group("cron", "Manage jobs: prompts that run on a schedule.")
 watch = add_group("watch", "Manage watches: web pages that are checked for changes.")
 tasks = add_group("tasks", "List and manage tasks: work that is saved for later.", needs_subcommand=False)
@@ -36,7 +36,10 @@ def _json_line(fields: dict[str, Any], *times: str) -> str:
 
 @cron.command("add")
 def add_job(context: typer.Context, words: Words, engine: Engine = None, folder: Folder = None) -> None:
-    """Add a job: "SCHEDULE Name: prompt". Its results go to the owner's chat."""
+    """Add a job: "SCHEDULE Name: prompt". Its results go to the owner's chat.
+
+    For example: tapeline cron add "every weekday at 9 Standup: What changed yesterday?"
+    """
     from adapters.app.usecases import routine_setup
     from adapters.cli.turn import session_for
 
@@ -79,7 +82,10 @@ def _add_common_commands(group: typer.Typer, kind: Kind, now: str) -> None:
 
     @group.command(help=f"Show a {kind}'s history, the latest first.")
     def history(
-        context: typer.Context, which: Which, limit: Annotated[int, typer.Option(min=1)] = 20, json: Json = False
+        context: typer.Context,
+        which: Which,
+        limit: Annotated[int, typer.Option(min=1, help="Show at most this many.")] = 20,
+        json: Json = False,
     ) -> None:
         from adapters.app.core import zone
         from adapters.app.queries.routine_history import history_of

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 daemon = add_group("daemon", "Run the service in the background, under systemd or launchd.")
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")]
-Manager = Annotated[Literal["systemd", "launchd"] | None, typer.Option(help="This system's by default.")]
+Manager = Annotated[
+    Literal["systemd", "launchd"] | None, typer.Option(help="The service manager. Default: this system's.")
+]
 # Python reads these as it starts, before the service can load the others.
 IN_THE_UNIT = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
 TIMEOUT_SECONDS = 30
@@ -183,8 +185,8 @@ def status(context: typer.Context, dry_run: DryRun = False, manager: Manager = N
 @daemon.command()
 def logs(
     context: typer.Context,
-    lines: Annotated[int, typer.Option("--lines", "-n", min=0)] = 100,
-    follow: Annotated[bool, typer.Option("--follow", "-f")] = False,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="Show this many of the last lines.")] = 100,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing new lines.")] = False,
     dry_run: DryRun = False,
     manager: Manager = None,
 ) -> None:

@@ -64,13 +64,13 @@ def _call_filter(store: Store, tool: str, file: Path | None) -> Callable[[Event]
 @cli.command()
 def log(
     context: typer.Context,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session's.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session's events.")] = None,
     types: Annotated[list[str] | None, typer.Option("--type", help="Such as turn.finished, or approval.")] = None,
     actor: Annotated[str | None, typer.Option(help="Such as cli, policy, telegram, or a user's id.")] = None,
     tool: Annotated[str, typer.Option(help="A tool's name, or its kind: shell, edit, read, web, mcp.")] = "",
     file: Annotated[Path | None, typer.Option(help="Tool calls on this file, or within this folder.")] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2h, or 2026-12-01.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Leave out later events.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new events.")] = False,
     json: Json = False,
 ) -> None:

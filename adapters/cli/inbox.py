@@ -78,7 +78,9 @@ def show_(context: typer.Context, session: SessionId, limit: Limit = 5, json: Js
 def reply(
     context: typer.Context,
     session: SessionId,
-    message: Annotated[str, typer.Option(metavar="TEXT", help="Or - to read it from standard input.")],
+    message: Annotated[
+        str, typer.Option(metavar="TEXT", help="The text to send, or - to read it from standard input.")
+    ],
     json: Json = False,
 ) -> None:
     """Answer a session's question, or else give it its next prompt."""

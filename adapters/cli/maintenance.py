@@ -65,7 +65,7 @@ def export(
     context: typer.Context,
     session: SessionId,
     form: Annotated[str | None, typer.Option("--format", help="html, md or jsonl. Default: FILE's extension.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
 ) -> None:
     """Export a session as HTML, Markdown or JSON Lines."""
     ending = output.suffix[1:].lower() if output else ""

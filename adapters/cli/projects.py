@@ -44,7 +44,9 @@ def list_(context: typer.Context, json: Json = False) -> None:
 def add(
     context: typer.Context,
     path: Path,
-    name: Annotated[str | None, typer.Option("--id", metavar="NAME", help="Default: the folder's own name.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--id", metavar="NAME", help="The name to give it. Default: the folder's own name.")
+    ] = None,
     label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")] = "",
 ) -> None:
     """Give an existing folder a name."""

@@ -69,7 +69,7 @@ def replay(
     speed: Annotated[
         float | None, typer.Option(min=0.01, help="Play it back with pauses, this many times as fast.")
     ] = None,
-    at: Annotated[int | None, typer.Option(metavar="POSITION", min=1, help="Stop there.")] = None,
+    at: Annotated[int | None, typer.Option(metavar="POSITION", min=1, help="Stop at this position in the log.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Show the whole output of tools.")] = False,
     json: Json = False,
 ) -> None:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from adapters.app.core.app import App
     from adapters.app.core.change import Change
 
-ChatId = Annotated[str | None, typer.Option(metavar="ID", help="CHAT or CHAT:TOPIC; the owner's by default.")]
+ChatId = Annotated[
+    str | None, typer.Option(metavar="ID", help="A chat's id, or CHAT:TOPIC. Default: the owner's chat.")
+]
 
 
 def _change_session(context: typer.Context, prefix: str, work: Callable[["Change", Session], str]) -> None:
@@ -42,8 +44,8 @@ def _chat(app: "App", given: str | None) -> str:
 def new(
     context: typer.Context,
     title: Annotated[str, typer.Argument()] = "",
-    engine: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    folder: Annotated[Path | None, typer.Option(metavar="DIR")] = None,
+    engine: Annotated[str | None, typer.Option(metavar="NAME", help="claude, codex, opencode or pi.")] = None,
+    folder: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the agent works.")] = None,
 ) -> None:
     """Start an empty session, and print its id for `run --session`."""
     from adapters.app.usecases import sessions
@@ -57,7 +59,9 @@ def new(
 
 @cli.command()
 def fork(
-    context: typer.Context, session: SessionId, turn: Annotated[str, typer.Argument(help="Its number.")] = ""
+    context: typer.Context,
+    session: SessionId,
+    turn: Annotated[str, typer.Argument(help="The turn's number. Default: the last.")] = "",
 ) -> None:
     """Branch off a new session from a turn of another, and print its id."""
     from adapters.app.queries.history import finished, turn_number
@@ -140,8 +144,8 @@ def delete(
 def rerun(
     context: typer.Context,
     session: SessionId,
-    engine: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    model: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    engine: Annotated[str | None, typer.Option(metavar="NAME", help="claude, codex, opencode or pi.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="ID", help="The model for the new run.")] = None,
 ) -> None:
     """Run a session's prompts again in a scratch copy of its starting files, and compare."""
     from adapters.cli.rerun import rerun

@@ -21,8 +21,13 @@ if TYPE_CHECKING:
 
 telegram = add_group("telegram", "Set up, test or turn off the connection to Telegram.")
 Token = Annotated[str | None, typer.Option(metavar="TOKEN", help="From @BotFather. With it, nothing is asked.")]
-ChatId = Annotated[int | None, typer.Option(help="Your private chat with the bot, which has your user's id.")]
-Users = Annotated[list[int] | None, typer.Option(min=1, help="May be given several times. The first is the owner.")]
+ChatId = Annotated[
+    int | None, typer.Option(help="The id of your private chat with the bot, which equals your user id.")
+]
+Users = Annotated[
+    list[int] | None,
+    typer.Option(min=1, help="A Telegram user who may use the bot. Repeat it for more; the first is the owner."),
+]
 DELIVERY_SECONDS = 30
 
 
@@ -150,7 +155,7 @@ def setup(
     chat_id: ChatId = None,
     allowed_user_id: Users = None,
     install_daemon: Annotated[bool, typer.Option(help="Install the service.")] = True,
-    start_daemon: Annotated[bool, typer.Option(help="Start it.")] = True,
+    start_daemon: Annotated[bool, typer.Option(help="Start the service.")] = True,
     register_hermes: Annotated[bool, typer.Option("--register-hermes", help="Add `tapeline mcp` to Hermes.")] = False,
     dry_run: DryRun = False,
 ) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from adapters.app.chat.dispatch import TABLE, listed
 from adapters.app.usecases.pairing import invitation
-from tests.rig import STRANGER
+from tests.rig import STRANGER, Say
 
 
 async def test_help_fits_a_phones_screen_and_its_buttons_lead_to_every_command(chat):
@@ -58,3 +58,19 @@ async def test_add_names_a_folder_after_itself(chat):
     assert "New session" in await chat.send("/add app ~/My Code/the app")
     assert "is not a folder" in await chat.send("/add ~/nowhere")
     assert re.findall(r"^(\S+): /", await chat.send("/list"), re.MULTILINE) == ["site", "Site-2", "the-app", "app"]
+
+
+async def test_a_page_past_the_end_still_lists_the_tasks(chat):
+    await chat.send("/task add Upgrade")
+    assert await chat.send("/tasks 2") == await chat.send("/tasks 0") == "1. Upgrade · not started"
+
+
+async def test_diff_undo_and_redo_say_why_they_have_nothing_to_do(chat):
+    await chat.send("/new")
+    assert "no finished turn" in await chat.send("/diff")
+    assert await chat.send("/undo") == "There is nothing to undo in this session."
+    chat.ask(Say("DONE"))
+    await chat.answer("DONE")
+    assert await chat.send("/redo") == "There is nothing to redo in this session."
+    await chat.send("/fork")
+    assert "before this session was forked" in await chat.send("/undo")

@@ -46,4 +46,4 @@ async def test_the_agent_cancels_it_from_a_later_engine(chat):
     chat.ask(Report(WakeupCleared(name="loop")), Say("CANCELLED"))
     await idle_for(chat, 0)
     await idle_for(chat, 3700)
-    assert not later.starts and await chat.send("/queue") == "Nothing is waiting."
+    assert not later.starts and await chat.send("/queue") == "No message is queued."

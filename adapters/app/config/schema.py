@@ -60,21 +60,21 @@ class Section(BaseModel):
 
 
 class TelegramConfig(Section):
-    token: Token = Field(default="", repr=False)  # From @BotFather
-    enabled: bool = True  # Off keeps the token, and leaves only the command line
-    allowed_users: Users = ()  # Their ids. The first is the owner
-    api_url: Address = "https://api.telegram.org"  # Or a Bot API server of your own
+    token: Token = Field(default="", repr=False)  # The bot's token, from @BotFather
+    enabled: bool = True  # `false` stops using Telegram, but keeps the token
+    allowed_users: Users = ()  # Telegram user ids. The first is the owner
+    api_url: Address = "https://api.telegram.org"  # Telegram's Bot API server, or your own
     proxy: Proxy = Field(default="", repr=False)  # `http://HOST:PORT` or `socks5://HOST:PORT`. By default, the system's
-    webhook_url: Address = ""  # With one, Telegram pushes updates and is not polled
-    webhook_host: str = "127.0.0.1"  # Where your HTTPS proxy passes them
-    webhook_port: Port = 8443  # And on which port
+    webhook_url: Address = ""  # If set, Telegram pushes updates to it instead of being polled
+    webhook_host: str = "127.0.0.1"  # The address on which Tapeline listens for the webhook
+    webhook_port: Port = 8443  # The port on which it listens
     webhook_secret: WebhookSecret = Field(default="", repr=False)  # By default, derived from the token
-    anonymous_admin_groups: Annotated[tuple[int, ...], Items] = ()  # Whose anonymous admins are trusted
-    preview_seconds: Positive = 1  # Between two frames of a preview
-    notify_on_finish: bool = True  # Off turns the preview into the answer
+    anonymous_admin_groups: Annotated[tuple[int, ...], Items] = ()  # Groups whose anonymous admins are allowed
+    preview_seconds: Positive = 1  # Time between updates of the live preview
+    notify_on_finish: bool = True  # `false` edits the preview into the answer, with no notification
     resume_line: bool = True  # End each answer with the resume command that opens it in a terminal
-    messages_per_second: Positive = 1  # In one chat, and a third of it in a group. Telegram allows no more
-    timeout_seconds: Positive = 30  # For one call
+    messages_per_second: Positive = 1  # Send rate in one chat; a third of it in a group
+    timeout_seconds: Positive = 30  # Time limit for one call to Telegram
 
     @property
     def connected(self) -> bool:
@@ -87,10 +87,10 @@ class TelegramConfig(Section):
 
 class EngineConfig(Section):
     model: str = ""  # By default, the engine's own. OpenCode and Pi take `provider/model`
-    command: Arguments = ()  # By default, its name on `PATH`
+    command: Arguments = ()  # The program to run. By default, the engine's name on `PATH`
     args: Arguments = ()  # More arguments
-    env: dict[str, str] = Field(default={}, repr=False)  # More variables, such as its key
-    allowed_tools: Rules = ()  # [Standing rules](approvals.md#standing-rules)
+    env: dict[str, str] = Field(default={}, repr=False)  # More environment variables, such as an API key
+    allowed_tools: Rules = ()  # [Rules for every folder](approvals.md#rules-in-the-config)
 
     def secrets(self) -> list[str]:
         words = (*self.command, *self.args)
@@ -99,10 +99,10 @@ class EngineConfig(Section):
 
 
 class OpenCodeConfig(EngineConfig):
-    hostname: str = "127.0.0.1"  # Of the server that Tapeline starts
+    hostname: str = "127.0.0.1"  # The address of the server that Tapeline starts
     port: Port = 0  # Its port. 0 is any free one
-    url: Address = ""  # A server of your own instead
-    password: str = Field(default="", repr=False)  # For that server
+    url: Address = ""  # Your own server, to use instead
+    password: str = Field(default="", repr=False)  # The password of your own server
     allow_http: bool = False  # Allow plain HTTP to another machine
 
     def secrets(self) -> list[str]:
@@ -115,12 +115,12 @@ class SpeechConfig(Section):
     openai_key: str = Field(default="", repr=False)  # Switches OpenAI on
     assemblyai_key: str = Field(default="", repr=False)  # Switches AssemblyAI on
     sarvam_key: str = Field(default="", repr=False)  # Switches Sarvam on
-    groq_url: Address = "https://api.groq.com/openai/v1"  # Its API
-    openai_url: Address = "https://api.openai.com/v1"  # Or any compatible server
-    assemblyai_url: Address = "https://api.assemblyai.com/v2"  # Its API
-    sarvam_url: Address = "https://api.sarvam.ai"  # Its API
-    openai_model: str = "gpt-transcribe"  # The model there
-    local_model: str = "small"  # A faster-whisper name, or a folder
+    groq_url: Address = "https://api.groq.com/openai/v1"  # The address of Groq's API
+    openai_url: Address = "https://api.openai.com/v1"  # OpenAI's API, or a compatible server
+    assemblyai_url: Address = "https://api.assemblyai.com/v2"  # The address of AssemblyAI's API
+    sarvam_url: Address = "https://api.sarvam.ai"  # The address of Sarvam's API
+    openai_model: str = "gpt-transcribe"  # The model to request from `openai_url`
+    local_model: str = "small"  # A faster-whisper model's name or folder
 
     def secrets(self) -> list[str]:
         values = self.model_dump()
@@ -132,7 +132,7 @@ class SpeechConfig(Section):
 
 class StoreConfig(Section):
     url: Database = Field(default="", repr=False)  # [PostgreSQL](machines.md), in place of `log.db`
-    machine: Annotated[str, Word, AfterValidator(machine_name)] = ""  # By default, the host's name
+    machine: Annotated[str, Word, AfterValidator(machine_name)] = ""  # This machine's name. Default: its hostname
 
     def secrets(self) -> list[str]:
         passwords = re.findall(r"[?&](?:ssl)?password=([^&]+)", self.url)
@@ -140,24 +140,24 @@ class StoreConfig(Section):
 
 
 class BudgetConfig(Section):
-    dollars: Positive | None = None  # A day, for the engines that report a cost
-    tokens: Count | None = None  # A day: input, cached and output together
+    dollars: Positive | None = None  # Daily limit, for the engines that report a cost
+    tokens: Count | None = None  # Daily limit on input, cached and output tokens together
 
 
 class RalphConfig(Section):
-    max_iterations: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 3  # Rounds of a loop
-    always: bool = False  # Make every message a loop
+    max_iterations: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 3  # The most rounds that `/ralph` runs
+    always: bool = False  # Treat every message as a `/ralph` prompt
 
 
 class McpConfig(Section):
     enabled: bool = True  # `NAME = true` under `[mcp]` is short for this
     command: Arguments = Field(default=(), repr=False)  # A local server. A [preset](mcp.md#presets) needs none
     args: Arguments = Field(default=(), repr=False)  # More arguments
-    env: dict[str, str] = Field(default={}, repr=False)  # Its variables
-    url: Endpoint = Field(default="", repr=False)  # A remote server
-    headers: dict[str, str] = Field(default={}, repr=False)  # Sent to it
+    env: dict[str, str] = Field(default={}, repr=False)  # Environment variables for `command`
+    url: Endpoint = Field(default="", repr=False)  # A remote server's URL
+    headers: dict[str, str] = Field(default={}, repr=False)  # HTTP headers for `url`
     token: str = Field(default="", repr=False)  # A bearer token, or a preset's key
-    paths: Annotated[tuple[Path, ...], Items] = ()  # For the filesystem preset
+    paths: Annotated[tuple[Path, ...], Items] = ()  # Folders that the filesystem preset may use
 
     def secrets(self) -> list[str]:
         words = (*self.command, *self.args)
@@ -201,16 +201,16 @@ def _complete(servers: dict[str, McpConfig]) -> dict[str, McpConfig]:
 
 
 class Config(Section):
-    engine: Annotated[EngineName | None, Word] = None  # By default, the first that is installed
+    engine: Annotated[EngineName | None, Word] = None  # For new sessions. By default, the first installed
     folder: Path | None = None  # Where a chat works until it picks another. By default, the workspace
     workspace: Path | None = None  # Where new folders go. By default, `~/tapeline-workspace`
-    instructions: Path | None = None  # By default, `SKILL.md` in Tapeline's home
-    run_minutes: Positive = 60  # For a job's run, or a watch's analysis
-    shell_minutes: Positive = 10  # For `/shell`
-    approvals: Annotated[Mode, Word] = "ask"  # `ask`, `edits` or `auto`
-    approval_minutes: Positive = 10  # An unanswered card is rejected then
-    idle_minutes: Positive = 30  # An idle engine is stopped then, and resumed on demand
-    idle_engines: Count = 4  # So many stay warm, beside those of chats that wrote in the last minute
+    instructions: Path | None = None  # A file to add to system prompts. Default: `SKILL.md` in Tapeline's home
+    run_minutes: Positive = 60  # Time limit for a job's run, or a watch's analysis
+    shell_minutes: Positive = 10  # Time limit for `/shell` and `/git`
+    approvals: Annotated[Mode, Word] = "ask"  # The [mode](approvals.md#modes): `ask`, `edits` or `auto`
+    approval_minutes: Positive = 10  # Time until an unanswered card is rejected
+    idle_minutes: Positive = 30  # Time until an idle engine is stopped. The next message resumes it
+    idle_engines: Count = 4  # The most idle engines to keep running, not counting those used in the last minute
 
     telegram: TelegramConfig = Field(default_factory=TelegramConfig)
     store: StoreConfig = Field(default_factory=StoreConfig)

@@ -8,7 +8,7 @@ from domain.values import Refused
 def causes(log: Log, position: int) -> list[Event]:
     """Returns the event, its cause, that one's cause, and so on."""
     if not (event := log.event(position)):
-        raise Refused(f"There is no event {position}. The log's positions run from 1 to {log.head().position}.")
+        raise Refused(f"There is no event {position}. The log has {log.head().position} events, numbered from 1.")
     found = [event]
     while event.cause and (earlier := log.position_of(event.cause)) and earlier < event.position:
         found.append(event := log.event(earlier) or event)

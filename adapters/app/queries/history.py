@@ -36,7 +36,7 @@ def finished(app: App, session: str) -> list[Exchange]:
 def turn_number(typed: str, count: int) -> int:
     """Parses the turn number that a person typed. The default is the last turn."""
     if not count:
-        raise Refused("That session has no finished turn yet.")
+        raise Refused("The session has no finished turn to fork from.")
     number = typed.strip().removeprefix("#") or str(count)
     if not number.isdecimal() or not 1 <= int(number[:9]) <= count:
         raise Refused(f"Give a turn's number from 1 to {count}. /history shows them.")

@@ -4,7 +4,7 @@ from adapters.app.core.change import Change
 from domain import desk
 from domain.desk import DESK, Desk
 
-NOT_FOLLOWING = "Terminals are not followed yet, so nothing will come. Run `tapeline terminals on` on the machine."
+NOT_FOLLOWING = "To get your terminal sessions in Telegram, first run `tapeline terminals on` on the machine."
 
 
 def set_away(change: Change, away: bool) -> str:

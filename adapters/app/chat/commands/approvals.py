@@ -60,8 +60,8 @@ def mode(request: Request) -> Message:
     current = session_settings.mode_of(request.app, session)
     return message(
         f"This session's mode is {current}.",
-        "ask: only reading in the folder needs no approval\nedits: edits in the folder need none either\n"
-        "auto: nothing needs approval",
+        "Without asking you, the agent may:\nask: read in the folder\nedits: read and edit in the folder\n"
+        "auto: do anything",
         buttons=choices("mode", modes, current),
     )
 

@@ -59,7 +59,7 @@ def usage_(request: Request) -> Message:
     return message(*blocks or [f"Nothing was used in the last {DAYS} days."], held)
 
 
-@command("lift", "Audit", "Lift the spending limit for today", risky=True)
+@command("lift", "Audit", "Lift the daily budget for the rest of today", risky=True)
 def lift(request: Request) -> str:
     request.owner_only("lift the budget")
     return budget_usecases.lift(request.change)

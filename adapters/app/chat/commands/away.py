@@ -19,7 +19,12 @@ def _away(request: Request, away: bool) -> str:
     return away_usecases.set_away(request.change, away)
 
 
-@command("away_on", "Sessions", "Send your terminals' answers and questions here")
+@command(
+    "away_on",
+    "Sessions",
+    "Send your terminals' answers and questions here",
+    details="This is for agents that you started in a terminal. Run `tapeline terminals on` once first.",
+)
 def away_on(request: Request) -> str:
     return _away(request, True)
 
@@ -68,7 +73,7 @@ def waiting(request: Request) -> Message | str:
 @command(
     "recent",
     "Sessions",
-    "List the latest sessions, with their answers",
+    "List the latest sessions, to read their answers",
     usage="[--limit N]",
     example="/recent --limit 20",
 )

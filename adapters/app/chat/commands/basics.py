@@ -71,6 +71,7 @@ def verbose(request: Request) -> Message:
         level = cast(Verbosity, one_of(typed or request.args, levels, "level"))
         request.change.add(request.settings, ChatConfigured(verbosity=level))
     return message(
+        "How much of the agent's work should this chat show?",
         "quiet: only the answer\nnormal: also the latest tools, changed files, todos and reasoning\n"
         "full: more tools, with longer arguments",
         buttons=choices("verbose", levels, request.settings.verbosity),
@@ -87,7 +88,8 @@ def stt(request: Request) -> Message:
     current = request.settings.speech or request.app.config.speech.provider
     speech.check(current if not speech.available() else "auto")
     return message(
-        f"Voice notes go to: {current}. auto takes the cheapest that is set up, and the next if it fails.",
+        f"Voice notes are transcribed by: {current}.",
+        "auto tries each provider that is set up, until one succeeds. local runs on this machine.",
         buttons=choices("stt", ("auto", *speech.available()), current),
     )
 

@@ -69,7 +69,7 @@ async def read(request: Request) -> Message | str:
     "Find files by name",
     usage="PART or *.GLOB",
     example="/find *.test.ts",
-    asks="Which name, or part of one?",
+    asks="Which file? Send part of its name, or a pattern such as *.py.",
 )
 async def find(request: Request) -> Message | str:
     pattern = unquoted(request.args).casefold()
@@ -87,7 +87,7 @@ async def find(request: Request) -> Message | str:
     "Search inside the files",
     usage="REGEX",
     example="/search TODO|FIXME",
-    asks="Which regular expression?",
+    asks="What should I search the files for? Send a regular expression.",
 )
 async def search(request: Request) -> Message | str:
     found = await to_thread(request.app.git().search, request.local().folder, unquoted(request.args))
@@ -102,7 +102,7 @@ async def search(request: Request) -> Message | str:
     "Find definitions, through ctags",
     usage="PART",
     example="/symbols parse",
-    asks="Which name, or part of one?",
+    asks="Which function, class or other definition? Send part of its name.",
 )
 async def symbols(request: Request) -> Message | str:
     folder = request.local().folder

@@ -55,7 +55,7 @@ def _make(request: Request, new: Project) -> None:
     usage="NAME URL [path]",
     example="/clone site https://example.com/you/site.git",
     details="Without a path, the clone goes into the workspace folder.",
-    asks="Send a name and the address.",
+    asks="Send a name for the folder, then the repository's URL, such as: site https://example.com/you/site.git",
     risky=True,
 )
 def clone(request: Request) -> None:
@@ -73,7 +73,7 @@ def clone(request: Request) -> None:
     usage="NAME [--no-git] [description]",
     example="/create notes --no-git My meeting notes",
     flags=("no-git",),
-    asks="What is its name?",
+    asks="What should the new folder be called?",
 )
 def create(request: Request) -> None:
     name, description = _words(request, 1, 2, "/create NAME")
@@ -110,7 +110,7 @@ def add(request: Request) -> None:
     "Describe a named folder",
     usage="NAME TEXT",
     example="/describe site The company's web site",
-    asks="Send its name and the description.",
+    asks="Send the folder's name, then its description.",
 )
 def describe(request: Request) -> str:
     name, text = _words(request, 1, 2, "/describe NAME TEXT")
@@ -190,7 +190,7 @@ def new_thread(request: Request) -> None:
     usage="BRANCH | --remove",
     example="/worktree fix-login",
     flags=("remove",),
-    asks="On which branch?",
+    asks="Which branch should the worktree use?",
 )
 def worktree(request: Request) -> None:
     request.local()

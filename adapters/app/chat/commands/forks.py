@@ -91,7 +91,7 @@ def _hand_off(request: Request, session: Session, engine: str) -> str:
     sessions.import_terminal_turns(request.app, request.app.load(Session, session.id))
     request.change.do(lifecycle.hand_off, session, engine, request.settings.tunings.get(engine, ModelSettings()))
     ended = (
-        " Planning has ended, so your mode and rules apply again. /agent plan starts it." if session.planning else ""
+        " Planning has ended, so your mode and rules apply again. /agent plan resumes it." if session.planning else ""
     )
     return f"{engine} has this conversation from here on.{ended}"
 
@@ -112,6 +112,7 @@ def handoff_turn(request: Request) -> None:
     "Compact the context into a summary",
     usage="[what to keep]",
     example="/summarize Keep the list of failing tests",
+    details="The agent sums up the conversation, and continues from that summary alone.",
     aliases=("compact",),
     risky=True,
 )
@@ -153,7 +154,14 @@ def ralph(request: Request) -> None:
     )
 
 
-@command("system", "Agent", "Show the instructions that every session gets", usage="[reload]", example="/system reload")
+@command(
+    "system",
+    "Agent",
+    "Show the instructions that every session gets",
+    usage="[reload]",
+    example="/system reload",
+    details="They come from SKILL.md in Tapeline's home. Changes apply from the next turn, even without reload.",
+)
 def system(request: Request) -> Message | str:
     request.local()
     text, path = instructions.read(request.app), instructions.source(request.app)
@@ -170,7 +178,11 @@ async def commands(request: Request) -> Message | str:
     session = request.local()
     known = (await request.app.warm_pool.catalog(session.engine, session.folder)).commands
     lines = [f"{name} · {headline(about, 70)}" if about else name for name, about in known]
-    return message("/cmd NAME runs one:", "\n".join(lines)) if lines else f"{session.engine} has none here."
+    return (
+        message(f"Commands of {session.engine}. /cmd NAME runs one:", "\n".join(lines))
+        if lines
+        else f"{session.engine} has no commands or skills in this folder."
+    )
 
 
 @command(

@@ -153,7 +153,14 @@ async def effort(request: Request) -> Message | str:
     return f"The effort is {level}." + _set_model_settings(request, effort=level)
 
 
-@command("agent", "Agent", "Set the engine's agent, such as plan", usage="[name|clear]", example="/agent plan")
+@command(
+    "agent",
+    "Agent",
+    "Set the engine's agent, such as plan",
+    usage="[name|clear]",
+    example="/agent plan",
+    details="Engines offer agents for different kinds of work. With plan, you accept a plan before the work starts.",
+)
 async def agent(request: Request) -> Message | str:
     session = request.peek()
     name = ""
@@ -163,14 +170,18 @@ async def agent(request: Request) -> Message | str:
             raise Refused(f"{session.engine} has no agents to choose from.")
         if not request.args:
             lines = "\n".join(f"{each}: {headline(about, 100)}" for each, about in agents.items())
-            return message(lines, buttons=choices("agent", (*agents, "default"), session.tuning.agent or "default"))
+            return message(
+                "Which agent should this session use?",
+                lines,
+                buttons=choices("agent", (*agents, "default"), session.tuning.agent or "default"),
+            )
         name = one_of(request.args, agents, "agent")
     session = request.session()
     request.change.add(session, SessionConfigured(tuning=session.tuning.replace(agent=name)))
     return f"This session's agent is {name or 'the default'}, from the next turn."
 
 
-@command("providers", "Agent", "List the engine's providers")
+@command("providers", "Agent", "List the engine's model providers")
 async def providers(request: Request) -> str:
     counts = Counter(each.provider for each in (await _catalog(request)).models)
     lines = [f"{name}: {count} {'model' if count == 1 else 'models'}" for name, count in counts.items()]

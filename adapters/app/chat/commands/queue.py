@@ -18,7 +18,7 @@ SHOWN = 20
 def queue(request: Request) -> Message | str:
     session = request.peek()
     if not session.queue:
-        return "Nothing is waiting."
+        return "No message is queued."
     lines, rows = [], []
     for number, turn in enumerate(session.queue[:SHOWN], 1):
         later = f" (on {zone.shown(turn.not_before)})" if turn.not_before > request.change.now else ""

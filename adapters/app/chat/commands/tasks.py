@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from math import ceil
 from typing import Literal, cast
 
 from adapters.app.chat.dispatch import About, Reply, Request, command
@@ -123,6 +124,9 @@ def tasks_(request: Request) -> Reply:
 
 def _list(request: Request, page: int) -> Message | str:
     known = list(enumerate(listing.listed(request.app.views, request.scope), 1))
+    if not known:
+        return "There is no open task. /task add TITLE saves one for later."
+    page = min(max(page, 1), ceil(len(known) / PAGE))
     lines, rows = [], []
     for number, each in on_page(known, page):
         lines.append(f"{number}. {headline(each.title, 200)} · {STATES.get(each.state, each.state)}")
@@ -132,7 +136,7 @@ def _list(request: Request, page: int) -> Message | str:
             start + [button(f"{label} {number}", f"/task_close {each.id} {end}") for label, end in ends.items()]
         )
     more = [button("Next ›", f"/tasks {page + 1}")] if len(known) > page * PAGE else []
-    return message("\n".join(lines), buttons=[*rows, more]) if lines else "There is no open task. /task add keeps one."
+    return message("\n".join(lines), buttons=[*rows, more])
 
 
 @command("task_start")

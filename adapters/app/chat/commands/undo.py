@@ -35,6 +35,8 @@ async def diff(request: Request) -> Message | str:
     done = [each for each in history(request.app, session.id).exchanges if each.outcome]
     if request.args:
         one_of(request.args.lstrip("-\u2013\u2014"), ["full"], "option")
+    if not done:
+        return "This session has no finished turn, so there are no changes to show."
     changing = [each for each in (done if request.args else done[-1:]) if each.changed]
     changing = [each for each in changing if each.folder == changing[-1].folder]  # it may have moved to a worktree
     problems = [f"⚠️ There is no checkpoint: {each.problem}" for each in done[-1:] if each.problem]
@@ -97,10 +99,11 @@ async def rewind(request: Request) -> Message:
 async def _rewind(request: Request, key: str, direction: Direction, turn: str | None, *, sure: bool) -> Message:
     lifecycle.check_idle(sessions.import_terminal_turns(request.app, await wait_for_checkpoints(request.app, key)))
     session, past = request.change.load(Session, key), history(request.app, key)
-    candidates = [each for each in (past.exchanges if direction == "undo" else past.undone)[-1:] if each.session == key]
-    if not candidates:
-        raise Refused(f"This session has no turn of its own to {direction}.")
-    if turn not in (None, (exchange := candidates[0]).turn):
+    if not (candidates := past.exchanges if direction == "undo" else past.undone):
+        raise Refused(f"There is nothing to {direction} in this session.")
+    if (exchange := candidates[-1]).session != key:
+        raise Refused(f"That turn is from before this session was forked, so you cannot {direction} it here.")
+    if turn not in (None, exchange.turn):
         raise Refused(f"The session has changed since then. Send /{direction} again.")
     files = code(some(exchange.changed)) if exchange.changed else "It changed no file."
     listed = [
