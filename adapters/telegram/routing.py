@@ -67,7 +67,7 @@ async def control(request: Request, incoming: Incoming, composer: Composer | Non
     if composer:
         request = replace(request, quoted=composer.quoted, files=tuple(composer.files))
     elif incoming.replied:
-        request = replace(request, quoted=incoming.replied.prose)
+        request = replace(request, quoted=incoming.replied.prose, unread_file=bool(incoming.replied.media))
     return Handled(await run(request.aimed_at(_session_of_reply(request, incoming)), incoming.text, typed=True))
 
 
@@ -130,16 +130,17 @@ async def prompt(request: Request, incoming: Incoming, composer: Composer, earli
     replied, awaited = _replied_to(request, incoming), _awaited(request)
     plain = not (incoming.edited or incoming.origin or composer.files)
     command = _command_awaiting_reply(request, replied, awaited) if plain else None
-    if command and not composer.transcripts and composer.words == incoming.prose:
-        composer.words = incoming.text  # backticks would mean something else to a shell
-    if not command and not incoming.origin and (resumed := RESUME_LINE.fullmatch(composer.words)):
-        command, composer.words = f"/resume {resumed['engine'].lower()} {resumed['native']}", resumed["prompt"] or ""
+    words = composer.words  # the composer stays as it is, since a conflict runs this again
+    if command and not composer.transcripts and words == incoming.prose:
+        words = incoming.text  # backticks would mean something else to a shell
+    if not command and not incoming.origin and (resumed := RESUME_LINE.fullmatch(words)):
+        command, words = f"/resume {resumed['engine'].lower()} {resumed['native']}", resumed["prompt"] or ""
     if command:
         asker = awaited if awaited and command == awaited.command else replied
         request = request.aimed_at(asker.session if asker else None)
         _show_transcripts(request, composer)
-        return Handled(await run(request, f"{command} {composer.words}"))
-    if plain and not replied and is_bare_yes(composer.words):
+        return Handled(await run(request, f"{command} {words}"))
+    if plain and not replied and is_bare_yes(words):
         _point_to_card(request)
     session = _session_for(request, replied, earlier)
     _show_transcripts(request.aimed_at(session.id), composer)

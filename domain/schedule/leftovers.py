@@ -32,7 +32,7 @@ _VERB = (
 CONTINUES = (
     rf"\(?(?:(?i:(?:{_LINK}\s+){{1,5}}{_WHEN}|{SURE_TIME}|(?:every|except|until|between|starting)\b|\w+\s+time\s)"
     rf"|(?:{_PERIOD}|{_ADVERB}|{_MINUTES}|today|tomorrow|tonight|ish|only)\b|(?i:{_ZONE})(?!\w)|{_INITIALS}"
-    rf"|[+\u2013-]\d+|:\s?\d+|\d+(?:[,-]\d+)*(?=\s)|(?i:{MONTH}{TO}{MONTH}))"
+    rf"|(?i:on\s+(?:christmas|easter|new\s+year|thanksgiving|halloween))|[+\u2013-]\d+|:\s?\d+|\d+(?:[,-]\d+)*(?=\s)|(?i:{MONTH}{TO}{MONTH}))"
 )
 REPEATS = rf"(?i:\b{EVERY}(?:other\s+)?{_PERIOD})"
 # In the name: lower-case words before what looks like the name itself, and times or days anywhere.

@@ -92,6 +92,8 @@ def _name_start(found: list[parts.Part], text: str) -> int:
 def after(text: str, said: meaning.Said | None = None, *, once: bool = False) -> str:
     """The name and the prompt that follow a schedule. Raises a question if a part of the schedule seems to be there."""
     rest = re.sub(r"\A[\s,.]*(?:[\u2013\u2014-]\s+)?", "", text).rstrip()
+    if minutes := re.match(r";[0-5]\d\b", text):  # as in 9;30, typed without the shift key
+        raise _question(minutes[0])
     if rest.startswith(ENDS):
         return rest.lstrip(ENDS + " \t\r\n")
     if words := leftovers.find(rest, *named(rest), said or {}, once=once):

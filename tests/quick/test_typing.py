@@ -253,3 +253,10 @@ async def test_while_planning_no_answer_covers_the_turn_and_a_handoff_says_that_
     assert card.labels == ["Once", "Reject"]
     await chat.tap(card, "Reject")
     assert "Planning has ended" in await chat.send("/handoff codex")
+
+
+@pytest.mark.parametrize("line", ["/task add this", "/new_thread Read this"])
+async def test_a_command_that_cannot_take_the_file_that_it_replies_to_says_so(chat, line):
+    sent = chat.api.say(**chat.api.document("notes.txt", b"about the okapi", "text/plain"))
+    await chat.settle()
+    assert "cannot pass a file on" in await chat.send(line, reply_to=sent)

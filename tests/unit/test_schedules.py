@@ -165,7 +165,10 @@ def test_a_name_may_sound_like_a_time(typed):
 
 @pytest.mark.parametrize(
     "typed",
-    ["daily 9:00 Monday board: check", "at 7am check the build every weekday", "at 7am Build: check it every day"],
+    [
+        *("daily 9:00 Monday board: check", "at 7am check the build every weekday", "at 7am Build: check it every day"),
+        *("at 9am on Christmas send the greetings", "every day at 9;30 check the build"),
+    ],
 )
 def test_words_that_may_be_the_schedules_or_not_are_asked_about(typed):
     with pytest.raises(Refused, match="seems to belong"):

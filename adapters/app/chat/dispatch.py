@@ -63,6 +63,7 @@ class Request:
     target: str | None = None  # the session that the command concerns, if that may not be the chat's current one
     quoted: str = ""  # the text of the message that the command replies to
     files: tuple[File, ...] = ()  # of that message or its own, for a command that `takes_quote`
+    unread_file: bool = False  # it replies to a file, which only commands that have `takes_quote` get
 
     @property
     def app(self) -> App:
@@ -104,6 +105,8 @@ class Request:
     @property
     def with_quote(self) -> str:
         """The arguments, followed by the text of the message that the command replies to."""
+        if self.unread_file:
+            raise Refused("Nothing was done: that command cannot pass a file on. Send the file as a prompt instead.")
         return f"{self.args}\n\n{quotation(self.quoted)}".strip()
 
     def peek(self) -> Session:
