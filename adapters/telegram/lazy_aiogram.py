@@ -3,7 +3,7 @@
 The client sends and takes plain JSON, so it needs few of them. Import this module before any other part of aiogram.
 
 While aiogram is imported, pydantic's `BaseModel` is patched for the whole process, and then restored. That rests on
-internals of both libraries, and tests/unit/test_lazy_aiogram.py checks each of them.
+internals of both libraries, and tests/contract/test_lazy_aiogram.py checks each of them.
 """
 
 import gc

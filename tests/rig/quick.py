@@ -12,7 +12,6 @@ import os
 import tempfile
 from pathlib import Path
 
-import aiogram.types
 import orjson
 
 from adapters import wiring
@@ -121,9 +120,10 @@ class QuickStage(Stage):
 
 def _connect(monkeypatch, api):
     """Joins the real client to the simulated Telegram with no socket, whose time-outs a moved clock would set off."""
+    from aiogram.types import BufferedInputFile  # after the client, which imports aiogram three seconds faster
 
     def plain(value):
-        is_file = isinstance(value, aiogram.types.BufferedInputFile)
+        is_file = isinstance(value, BufferedInputFile)
         return Upload(value.filename, value.data) if is_file else orjson.loads(orjson.dumps(value))
 
     async def make_request(session, bot, method, timeout=None):
