@@ -1,8 +1,18 @@
 """Defines the base class of stored values, and the domain's errors."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:  # mypy checks the field names that this function is given
+    from dataclasses import replace as replace
+else:
+
+    def replace(state, /, **fields):
+        """Does what `dataclasses.replace` does, many times faster on a state with many fields."""
+        copy = object.__new__(type(state))
+        copy.__dict__.update(state.__dict__, **fields)
+        return copy
 
 
 class Value(BaseModel):

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,7 +38,8 @@ class Erased(Refused):
     """A large body was erased after its event had been read."""
 
 
-def _among(kinds: Collection[type[Event]]) -> str:
+@cache
+def _among(*kinds: type[Event]) -> str:
     names = ", ".join(f"'{topic}'" for kind in kinds for topic in codec.topics(kind))
     return f"topic IN ({names})" if kinds else "1"
 
@@ -93,14 +94,14 @@ class SQLiteLog:
         self, name: str, after: int = 0, upto: int = END, kinds: Collection[type[Event]] = ()
     ) -> Iterator[Event]:
         within = "originator_id = ? AND originator_version > ? AND originator_version <= ?"
-        return self._select(f"{within} AND {_among(kinds)} ORDER BY originator_version", name, after, upto)
+        return self._select(f"{within} AND {_among(*kinds)} ORDER BY originator_version", name, after, upto)
 
     def version(self, name: str) -> int:
         query = "SELECT max(originator_version) FROM stored_events WHERE originator_id = ?"
         return int(self._db.execute(query, (name,)).fetchone()[0] or 0)
 
     def read(self, after: int, upto: int, kinds: Collection[type[Event]] = ()) -> Iterator[Event]:
-        return self._select(f"e.rowid > ? AND e.rowid <= ? AND {_among(kinds)} ORDER BY e.rowid", after, upto)
+        return self._select(f"e.rowid > ? AND e.rowid <= ? AND {_among(*kinds)} ORDER BY e.rowid", after, upto)
 
     def select(self, wanted: EventFilter, after: int, upto: int) -> Iterator[Event]:
         tests = {
@@ -110,7 +111,7 @@ class SQLiteLog:
             "until": f"{FIELD('at')} <= :until",
         }
         values = wanted._asdict()
-        asked = " AND ".join([_among(wanted.kinds), *(test for key, test in tests.items() if values[key] is not None)])
+        asked = " AND ".join([_among(*wanted.kinds), *(test for key, test in tests.items() if values[key] is not None)])
         query = f"SELECT {BRIEF} FROM {EVENTS} WHERE e.rowid > :after AND e.rowid <= :upto AND {asked}"
         query += f" ORDER BY e.rowid LIMIT {PAGE}"
         while rows := self._db.execute(query, values | {"after": after, "upto": upto}).fetchall():

@@ -1,6 +1,6 @@
 """Defines the session's own events, and `Session`, the state built from its whole stream."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from domain import approval, turn
@@ -30,7 +30,7 @@ from domain.place import parts, placed
 from domain.policy import Mode
 from domain.transcript import IMPORTER, TranscriptRead
 from domain.turn import Turn, TurnEvent, TurnFinished, TurnQueued, TurnStarted, TurnSteered
-from domain.values import IllegalTransition
+from domain.values import IllegalTransition, replace
 
 SessionStatus = Literal["active", "archived", "deleted", "apart"]
 Purpose = Literal["job", "watch", "research", "task"]  # why a background session exists

@@ -5,14 +5,14 @@ import time
 
 from adapters.app.core.app import App
 from adapters.app.core.change import Change
-from adapters.app.ports.engines import Interrupt, Launch, ReleaseSession
+from adapters.app.ports.engines import EngineOutput, Interrupt, Launch, ReleaseSession
 from adapters.app.ports.store import is_storage_fault
 from adapters.app.queries import budget
 from adapters.app.system.logs import logger
 from adapters.app.system.waiting import wait_any
 from adapters.app.usecases import gate, prompts, sessions
 from adapters.app.workers import checkpoints, terminal_turns
-from domain.engine import EngineEnded, EngineEvent
+from domain.engine import EngineEnded, EngineEvent, TextWritten
 from domain.session import Session, turns
 from domain.session.engine_events import record_output
 from domain.session.next_step import Step, enforce_deadlines, next_deadline, next_step, should_release
@@ -20,6 +20,7 @@ from domain.turn import Phase
 from domain.values import Refused
 
 LARGEST_SPOOL = 32 << 20  # bytes; it is deleted only with its engine, and read whole after a restart
+GATHER_SECONDS = 0.005
 
 
 class Driver:
@@ -86,8 +87,7 @@ class Driver:
 
     async def listen(self, session: Session, launch: Launch) -> bool:
         """Logs the engine's new output, and returns whether there was any."""
-        reports = launch.read()
-        self.app.live_turns.take(self.key, reports)
+        reports = await self._read(launch)
         # After a restart the spool is read from its start, and the log already has what lies before its offset.
         # A power cut can leave it shorter than that, and the engine has ended all the same.
         heard = [each for each in reports if isinstance(each, EngineEvent)]
@@ -110,6 +110,16 @@ class Driver:
                     record_output, session, launch.id, EngineEnded(reason="Tapeline could not record its output.")
                 )
         return bool(fresh)
+
+    async def _read(self, launch: Launch) -> list[EngineOutput]:
+        """Reads the engine's output. Text is nearly always followed at once by more, and both can share a commit."""
+        reports, deadline = list[EngineOutput](), time.monotonic() + GATHER_SECONDS
+        while True:
+            self.app.live_turns.take(self.key, more := launch.read())
+            reports += more
+            if not reports or not isinstance(reports[-1], TextWritten) or time.monotonic() >= deadline:
+                return reports
+            await wait_any(launch.changed, seconds=deadline - time.monotonic())
 
     async def _start(self, session: Session) -> None:
         try:
