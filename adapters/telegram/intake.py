@@ -29,6 +29,7 @@ from projections import outbox
 KINDS = ["message", "edited_message", "callback_query", "my_chat_member"]
 MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, RecursionError)
 POLL_SECONDS = 25
+HANDLING_SECONDS = 0.01  # the next poll waits this long, so that a prompt reaches its engine first
 CONFLICT_SECONDS = 120
 PAIRING = re.compile(r"\s*/start(?:@\w+)?\s+([\w-]{1,64})\s*", re.IGNORECASE)
 CLONING = re.compile(r"\s*/clone\b", re.IGNORECASE)
@@ -80,6 +81,8 @@ class Intake:
             self._app.polled_at = time.time()
             # After a quiet week the ids start again, and an old offset would confirm them unseen.
             offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
+            if updates:
+                await asyncio.sleep(HANDLING_SECONDS)
 
     async def _poll_failed(self, error: TelegramError) -> None:
         problem = str(error)

@@ -4,6 +4,7 @@ import asyncio
 import site
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,7 +69,7 @@ async def test_health_is_judged_by_progress(chat):
 
 async def test_a_worker_that_fails_starts_again_and_blocks_no_other():
     class App:
-        views, changed = None, property(lambda self: Signal().next)
+        journal, changed = SimpleNamespace(views_of_round=lambda: None), property(lambda self: Signal().next)
 
     pending, tries = {"bad", "good"}, []
 

@@ -124,8 +124,8 @@ class Change:
         return cast(VersionedState[S], self._written.get(stream) or self._read[stream])
 
     def _react(self, event: Event, before: State) -> None:
+        following = replace(self, actor="tapeline", cause=event.ref, session_id=event.session)
         for react in self.app.reactions.get(type(event), ()):
-            following = replace(self, actor="tapeline", cause=event.ref, session_id=event.session)
             try:
                 react(following, event, before)
             except Refused as refusal:  # the event is a fact, and stands whatever cannot follow from it

@@ -58,13 +58,22 @@ class Journal:
         self._flusher: asyncio.Task[None] | None = None
         self._writer = ThreadPoolExecutor(1, "writer")
         self._followed: WeakValueDictionary[str, asyncio.Future[None]] = WeakValueDictionary()
+        self._round_views: sqlite3.Connection | None = None
         notifier.listen(lambda: self._announce(list(self._followed)))
 
     def changes_to(self, kind: type[State], key: str) -> asyncio.Future[None]:
         """Returns a future that completes when this stream grows, or when another process appends anything."""
         return self._followed.setdefault(stream_of(kind, key), asyncio.get_running_loop().create_future())
 
+    def views_of_round(self) -> sqlite3.Connection:
+        """Returns the views, brought up to date once for all the workers that one commit wakes."""
+        if not (db := self._round_views):
+            db = self._round_views = self.views.current()
+            asyncio.get_running_loop().call_soon(setattr, self, "_round_views", None)
+        return db
+
     def _announce(self, streams: Iterable[str]) -> None:
+        self._round_views = None
         for stream in streams:
             if changed := self._followed.pop(stream, None):
                 changed.set_result(None)

@@ -46,7 +46,7 @@ async def for_each(
     async def look(tasks: asyncio.TaskGroup) -> None:
         while True:
             changed = app.changed, ended.next
-            for key in set(find_keys(app.views)) - busy:
+            for key in set(find_keys(app.journal.views_of_round())) - busy:
                 busy.add(key)
                 tasks.create_task(run(key))
             await wait_any(*changed)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from adapters.app.ports.store import END, Store
-from adapters.app.queries import secret_files
 from domain.action import Action
 from domain.approval import ApprovalDecided, ApprovalRequested, ApprovalWithdrawn
 from domain.checkpoint import CheckpointTaken, Rewound
@@ -129,6 +128,8 @@ def read(store: Store, session: sessions.SessionRow, after: int = 0, upto: int =
 async def read_in_batches(store: Store, session: sessions.SessionRow) -> Timeline:
     """Reads a whole session for sharing, without secret files. It pauses often, so the service stays responsive."""
     import asyncio
+
+    from adapters.app.queries import secret_files
 
     timeline, events = Timeline(session), list[Event]()
     while piece := list(store.log.stream(stream_of(Session, session.id), len(events), len(events) + PIECE)):
