@@ -61,8 +61,8 @@ async def test_a_preview_in_trouble_holds_up_neither_a_card_nor_the_answer(stage
     await stage.clock.advance(5)
     await stage.until(lambda: trouble.hits)
     hold.release()
-    stage.api.tap(await stage.card(seconds=2), "Once")
-    assert not (await stage.answer("THE ANSWER", 2)).silent
+    stage.api.tap(await stage.card(), "Once")
+    assert not (await stage.answer("THE ANSWER")).silent
 
 
 async def test_one_that_is_confirmed_only_after_the_answer_is_still_deleted(chat, monkeypatch):

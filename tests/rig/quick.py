@@ -156,3 +156,4 @@ async def quick_stage(monkeypatch):
             for launch in list(stage.model.launches.values()):
                 await launch.end()
             stage.api.close()
+            await asyncio.get_running_loop().shutdown_default_executor()  # a checkpoint may still be writing

@@ -96,12 +96,12 @@ async def test_page_away(stage):
     assert [(await shell(stage, line)).split()[2] for line in switches] == ["followed.", "away.", "not"]
     stage.model.script(Say("ALL PASS"), cue="Run the tests")
     assert "ALL PASS" in await shell(stage, once)
-    (stage.project / "ring.sh").write_text("#!/bin/sh\ncat >> rung\n")
-    (stage.project / "ring.sh").chmod(0o700)
+    (stage.project / "notify.sh").write_text("#!/bin/sh\ncat >> notified\n")
+    (stage.project / "notify.sh").chmod(0o700)
     lasting(stage, notifier)
-    await stage.until(lambda: (mark := stage.state / "followers/bell").exists() and mark.read_text())
+    await stage.until(lambda: (mark := stage.state / "followers/alerts").exists() and mark.read_text())
     stage.ask(Shell("touch a"))
-    await stage.until((stage.project / "rung").exists)
+    await stage.until((stage.project / "notified").exists)
 
 
 @pytest.mark.parametrize("engine", ["opencode"])
