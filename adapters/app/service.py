@@ -17,7 +17,7 @@ from adapters.app.ports.cluster import LEASE_SECONDS, Cluster
 from adapters.app.queries import budget, machines
 from adapters.app.system.logs import logger
 from adapters.app.system.waiting import wait_any
-from adapters.app.usecases import projects, sessions
+from adapters.app.usecases import sessions
 from adapters.app.workers import heartbeat, operations, routines
 from adapters.app.workers.driver import release_engines
 from adapters.app.workers.idle_engines import Drivers
@@ -141,8 +141,7 @@ async def _stop_when_idle(app: App, signals: asyncio.Queue[int]) -> None:
 
 
 async def _warm(app: App) -> None:
-    """Creates the default folder, and starts the engines that the next prompts will probably need."""
-    projects.make_default_folder(app)
+    """Starts the engines that the next prompts will probably need."""
     seen = app.journal.log.head().position
     if app.config.telegram.connected or app.cluster:
         recent = [each.chat for each in listing.latest(app.views, 1) if each.chat]

@@ -26,6 +26,8 @@ def workspace(app: App) -> str:
 
 
 def default_folder(app: App) -> str:
+    if not app.config.folder:  # here, so that the chat hears of a failure and a deleted workspace comes back
+        os.makedirs(workspace(app), exist_ok=True)
     return true_path(app.config.folder or workspace(app))
 
 

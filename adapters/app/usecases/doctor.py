@@ -12,7 +12,6 @@ from adapters.app.config.schema import ENGINES
 from adapters.app.core.app import App
 from adapters.app.queries import health, instructions, session_settings
 from adapters.app.system.home import home, service_runs
-from adapters.app.usecases import projects
 from domain.machine import MACHINES, Machines
 from domain.values import Refused
 from projections import outbox
@@ -128,7 +127,7 @@ async def _engine(app: App, name: str) -> list[Finding]:
         version = await app.engines.version(name)
         logged_in = await app.engines.logged_in(name)
         if logged_in is None:
-            logged_in = bool((await app.warm_pool.catalog(name, projects.make_default_folder(app))).models)
+            logged_in = bool((await app.warm_pool.catalog(name, session_settings.default_folder(app))).models)
     except Refused as refusal:
         return [Finding(name, gravity, "It cannot be used.", str(refusal))]
     if not logged_in:

@@ -59,10 +59,3 @@ def enter(change: Change, chat: str, project: Project, *, forum: bool) -> None:
 
 def occupied(path: str) -> bool:
     return os.path.lexists(path) and (not os.path.isdir(path) or bool(os.listdir(path)))
-
-
-def make_default_folder(app: App) -> str:
-    """Returns the folder that new chats work in. If that is the workspace, it is created."""
-    if not app.config.folder:
-        os.makedirs(session_settings.workspace(app), exist_ok=True)
-    return session_settings.default_folder(app)
