@@ -30,8 +30,7 @@ async def let_go(stage):
 
     await stage.until(lambda: not is_open())
     if stage.engine in ("claude", "pi"):
-        files = f".{stage.engine}/**/*.jsonl"
-        await stage.until(lambda: any('"text":"said-one"' in each.read_text() for each in stage.home.glob(files)))
+        await stage.until(lambda: any('"text":"said-one"' in each.read_text() for each in stage.home.rglob("*.jsonl")))
 
 
 async def resume_line(stage):
