@@ -287,9 +287,12 @@ async def test_the_chat_waits_for_a_followed_turn_on_a_record_that_was_left(stag
     await stage.cli("terminals", "on")
     async with terminal(stage, line=await resume_line(stage)) as screen:
         await screen.shows("said-one")
-        await turn(stage, "two")
-        await screen.ask(held := Hold("said-there"))
+        stage.ask(in_chat := Hold("said-two"), text="asked-two")
+        await in_chat.reached.wait()
+        await screen.ask(held := Hold("said-there"))  # before the chat's turn ends
         await held.reached.wait()
+        in_chat.release()
+        await stage.answer("said-two")
         await asyncio.sleep(3)
         script = stage.ask(Say("said-three"))
         await asyncio.sleep(7)  # past the next look for its terminal

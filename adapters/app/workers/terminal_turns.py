@@ -81,7 +81,10 @@ def _ended(app: App, session: Session, now: float) -> str:
 
 
 def _surely_held(app: App, session: Session) -> bool:
-    earlier = (replace(session, engine=each.engine, native=each.native, folder=each.folder) for each in session.left)
+    earlier = (
+        replace(session, engine=each.engine, native=each.native, folder=each.folder, answered_at=each.at)
+        for each in session.left
+    )
     return any((holder := app.engines.in_terminal(each)) and holder.sure for each in (session, *earlier))
 
 
