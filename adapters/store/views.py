@@ -133,7 +133,7 @@ class SQLiteViews:
     def as_of(self, position: int, progress: Callable[[int], None] = lambda position: None) -> sqlite3.Connection:
         if position == self._log.head().position:
             self.current(progress)
-            (present := self._connect()).execute("BEGIN")
+            (present := _connect(self._path)).execute("BEGIN")
             if _position(present) == position:
                 return present
             present.close()
@@ -182,7 +182,7 @@ class SQLiteViews:
     def _reopened(self) -> HealingConnection | None:
         if not self._path.exists():
             return None
-        db = self._connect()
+        db = _connect(self._path)
         try:
             code, position, hashed = db.execute("SELECT * FROM cursor").fetchone()
             if code == source_hash() and hashed == self._log.hash_at(position):
@@ -195,13 +195,10 @@ class SQLiteViews:
     def _created(self) -> HealingConnection:
         self._remove()
         self._path.touch(0o600)
-        db = self._connect()
+        db = _connect(self._path)
         db.execute("PRAGMA journal_mode = WAL")
         _projector().create(db)
         return db
-
-    def _connect(self) -> HealingConnection:
-        return _connect(self._path)
 
     def _remove(self) -> None:
         self.close()
